@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ecos/base/result.hpp"
+
+namespace ecos {
+
+/// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(const Fd&) = delete;
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(const Fd&) = delete;
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// The text for the current errno.
+std::string errno_text();
+
+/// Always close-on-exec.
+Result<Fd> open_file(const std::string& path, int flags, unsigned mode = 0644);
+/// Refuses a file larger than `limit` bytes without reading the rest.
+Result<std::string> read_file(const std::string& path, std::size_t limit);
+bool write_all(int fd, std::string_view data);
+/// Writes a file in place, as a user's output or a kernel attribute needs.
+Result<> write_file(const std::string& path, std::string_view data);
+
+enum class Survive : std::uint8_t { crash, power_loss };
+/// Readers see the old content or the new, never a part. No symbolic link at `path` is followed.
+Result<> replace_file(const std::string& path, std::string_view data, Survive survive, unsigned mode = 0644);
+
+Result<> make_directories(const std::string& path, unsigned mode = 0755);
+bool exists(const std::string& path);
+/// Sorted names; empty if the folder cannot be read.
+std::vector<std::string> list_directory(const std::string& path);
+
+/// A kernel attribute's text, trimmed. Nothing if it cannot be read.
+std::optional<std::string> read_attribute(const std::string& path);
+std::optional<std::int64_t> read_integer(const std::string& path);
+
+/// A kernel attribute that is read again and again, at one system call a read.
+class Attribute {
+ public:
+  Attribute() = default;
+  explicit Attribute(std::string path) : path_(std::move(path)) {}
+
+  std::optional<std::string> text();
+  std::optional<std::int64_t> integer();
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  Fd fd_;
+};
+
+}  // namespace ecos

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ecos/base/units.hpp"
+
+namespace ecos {
+
+std::string_view version();
+
+std::string_view trim(std::string_view text);
+/// The text without a leading UTF-8 byte-order mark.
+std::string_view without_bom(std::string_view text);
+std::string lower_case(std::string_view text);
+/// The pieces between separators, empty ones included.
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// The non-empty pieces between any of the separators.
+std::vector<std::string_view> words(std::string_view text, std::string_view separators = " \t\r\n");
+std::string join(std::span<const std::string> parts, std::string_view separator);
+/// "a, b or c".
+std::string alternatives(std::span<const std::string> parts);
+/// The candidate that `word` is most likely a misspelling of.
+std::optional<std::string> closest(std::string_view word, std::span<const std::string> candidates);
+
+/// Someone's text with its control characters spelt out, so that it cannot steer a terminal or forge a log line.
+std::string printable(std::string_view text);
+/// Someone's text in quotes, printable and cut to a length that suits a message.
+std::string quote(std::string_view text);
+std::string xml_escape(std::string_view text);
+
+/// Quantities as people read them. A missing value is a dash, never a zero.
+std::string show(std::optional<Frequency> frequency);
+std::string show(std::optional<Power> power);
+std::string show(std::optional<Energy> energy);
+std::string show(std::optional<Seconds> duration);
+std::string show_percent(std::optional<double> ratio, int decimals = 1);
+
+}  // namespace ecos
