@@ -1,0 +1,116 @@
+#include "ecos/config/daemon_config.hpp"
+
+#include <arpa/inet.h>
+
+#include "ecos/base/files.hpp"
+#include "ecos/config/section.hpp"
+
+namespace ecos {
+namespace {
+
+Result<std::optional<std::string>> parse_listen(std::string_view text) {
+  if (lower_case(text) == "off") return std::nullopt;
+  const std::size_t colon = text.rfind(':');
+  std::string host(text.substr(0, colon));
+  if (host.empty()) host = "0.0.0.0";
+  if (host == "localhost") host = "127.0.0.1";
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  in6_addr address{};
+  const bool numeric = bracketed ? ::inet_pton(AF_INET6, host.substr(1, host.size() - 2).c_str(), &address) == 1
+                                 : ::inet_pton(AF_INET, host.c_str(), &address) == 1;
+  if (colon == std::string_view::npos || !numeric) {
+    return bad_input("{} is not an address and port; write it as 127.0.0.1:9793 or [::1]:9793, or off", quote(text));
+  }
+  return fmt::format("{}:{}", host, ECOS_TRY(at("the port", parse_integer(text.substr(colon + 1), 0, 65535))));
+}
+
+Result<std::string> parse_run_dir(std::string_view text) {
+  // A Unix socket's address holds 107 bytes.
+  if (text.size() > 90) return bad_input("{} is too long to hold a socket; use at most 90 characters", quote(text));
+  return absolute_path(text);
+}
+
+Result<Power> parse_platform_power(std::string_view text) {
+  const Power power = ECOS_TRY(parse_power(text));
+  if (power > watts(1e4)) return bad_input("{} is out of range; use a value from 0W to 10kW", quote(text));
+  return power;
+}
+
+void read_event(Section& events, const std::string& key, std::optional<EventCode>& target) {
+  const bool given = events.has(key);
+  events.section(key, [&](Section& event) {
+    EventCode code;
+    event.get("code", code.code, integer_in(0, 0xFFFF));
+    event.get("umask", code.umask, integer_in(0, 0xFF));
+    event.get("cmask", code.cmask, integer_in(0, 0xFF));
+    if (event.has("code")) target = code;
+    if (given && !target) event.reject("code", "is missing; give the event's number, such as 0xA3");
+  });
+}
+
+void read_policy(Section& top, GovernorSettings& governor) {
+  top.get("policy", governor.policy, policy_names);
+  top.get("max_slowdown", governor.max_slowdown, parse_max_slowdown);
+  top.get_optional("platform_power", governor.platform_power, parse_platform_power);
+  top.section("threshold", [&](Section& threshold) {
+    threshold.get("enter", governor.threshold.enter, percent_in(0, 1));
+    threshold.get("leave", governor.threshold.leave, percent_in(0, 1));
+    threshold.get_optional("cap", governor.threshold.cap, parse_frequency);
+    if (governor.threshold.leave > governor.threshold.enter) {
+      threshold.reject("leave", "lies above threshold.enter; lower it, or caps would come and go every interval");
+    }
+  });
+  top.section("fixed", [&](Section& fixed) { fixed.get_optional("cap", governor.fixed_cap, parse_frequency); });
+}
+
+void read_config(Section& top, DaemonConfig& config) {
+  top.get("mode", config.mode, mode_names);
+  read_policy(top, config.governor);
+  top.get("interval", config.interval, parse_interval);
+  top.get("counters", config.counters.source, counter_names);
+  top.section("events", [&](Section& events) {
+    read_event(events, "stalls", config.counters.stalls);
+    read_event(events, "misses", config.counters.misses);
+  });
+  top.get_optional("floor", config.floor, parse_frequency);
+  top.get_optional("node_type", config.node_type, name_text);
+  top.get("run_dir", config.run_dir, parse_run_dir);
+  top.get("state_dir", config.state_dir, absolute_path);
+  top.section("metrics", [&](Section& metrics) {
+    metrics.get("listen", config.metrics.listen, parse_listen);
+    metrics.get("refresh", config.metrics.refresh, duration_in(Seconds(0.01), Seconds(3600)));
+    metrics.get("per_thread", config.metrics.per_thread, parse_bool);
+  });
+}
+
+}  // namespace
+
+Result<double> parse_max_slowdown(std::string_view text) { return parse_percent(text, 0, 0.5); }
+
+Result<Seconds> parse_interval(std::string_view text) { return parse_duration(text, Seconds(0.01), Seconds(60)); }
+
+Result<DaemonConfig> parse_daemon_config(std::string_view text, const std::string& name) {
+  DaemonConfig config;
+  ECOS_TRY(Section::read_text(text, name, [&](Section& top) { read_config(top, config); }));
+  return config;
+}
+
+Result<DaemonConfig> load_daemon_config(const std::optional<std::string>& path) {
+  const std::string file = path.value_or(std::string(default_config_file));
+  if (!path && !exists(file)) return DaemonConfig{};
+  return parse_daemon_config(ECOS_TRY(as_input(read_file(file, max_yaml_bytes))), printable(file));
+}
+
+DaemonConfig salvage_daemon_config(const std::optional<std::string>& path) {
+  DaemonConfig config;
+  const std::string text = read_file(path.value_or(std::string(default_config_file)), max_yaml_bytes).value_or("");
+  for (const std::string_view line : words(without_bom(text), "\r\n")) {
+    if (!line.starts_with("run_dir") && !line.starts_with("state_dir")) continue;
+    const auto alone = parse_daemon_config(line, "");
+    if (alone && line.starts_with("run_dir")) config.run_dir = alone->run_dir;
+    if (alone && line.starts_with("state_dir")) config.state_dir = alone->state_dir;
+  }
+  return config;
+}
+
+}  // namespace ecos

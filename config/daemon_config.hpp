@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "ecos/base/event_code.hpp"
+#include "ecos/base/parse.hpp"
+#include "ecos/governor/settings.hpp"
+
+namespace ecos {
+
+inline constexpr std::string_view default_config_file = "/etc/ecos/ecosd.yaml";
+
+enum class Mode : std::uint8_t { observe, control };
+inline constexpr Names<Mode, 2> mode_names{{"observe", "control"}};
+inline constexpr Names<CounterChoice, 3> counter_names{{"auto", "likwid", "perf"}};
+
+struct MetricsSettings {
+  /// Nothing serves no metrics.
+  std::optional<std::string> listen = "127.0.0.1:9793";
+  Seconds refresh{10};
+  bool per_thread = false;
+
+  bool operator==(const MetricsSettings&) const = default;
+};
+
+/// ecosd.yaml. docs/configuration.md describes each key.
+struct DaemonConfig {
+  Mode mode = Mode::observe;
+  GovernorSettings governor;
+  Seconds interval{1};
+  CounterSettings counters;
+  std::optional<Frequency> floor;
+  std::optional<std::string> node_type;
+  std::string run_dir = "/run/ecos";
+  std::string state_dir = "/var/lib/ecos";
+  MetricsSettings metrics;
+};
+
+Result<DaemonConfig> parse_daemon_config(std::string_view text, const std::string& name);
+/// Without a path, reads the default file, or gives the defaults if there is none.
+Result<DaemonConfig> load_daemon_config(const std::optional<std::string>& path);
+/// The defaults, with whatever folders a broken file still names. Undoing caps must not depend on a valid config.
+DaemonConfig salvage_daemon_config(const std::optional<std::string>& path);
+
+Result<double> parse_max_slowdown(std::string_view text);
+Result<Seconds> parse_interval(std::string_view text);
+
+}  // namespace ecos

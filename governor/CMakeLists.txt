@@ -1,0 +1,1 @@
+ecos_library(SOURCES governor.cpp reason.cpp threshold.cpp USES base)

@@ -1,0 +1,130 @@
+#include "ecos/governor/governor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ecos/governor/threshold.hpp"
+
+namespace ecos {
+namespace {
+
+class FixedPolicy final : public Policy {
+ public:
+  explicit FixedPolicy(std::optional<Frequency> cap) : cap_(cap) {}
+
+  void wish(const PolicyInput& input, std::span<Choice> wishes, Effects& /*effects*/) override {
+    for (std::size_t i = 0; i < wishes.size(); ++i) wishes[i] = when_idle(input.domains[input.threads[i].domain]);
+  }
+  Choice when_idle(const ClockDomain& domain) const override { return {step_for(domain, cap_), Reason::fixed}; }
+
+ private:
+  std::optional<Frequency> cap_;
+};
+
+std::unique_ptr<Policy> make_policy(const Topology& topology, const GovernorSettings& settings) {
+  if (settings.policy == PolicyKind::fixed) return std::make_unique<FixedPolicy>(settings.fixed_cap);
+  return std::make_unique<ThresholdPolicy>(topology, settings.threshold);
+}
+
+/// Counts that no CPU can produce, whatever the source claims about them.
+bool plausible(const ThreadSample& thread) {
+  const auto countable = [](double count) { return count >= 0 && count < 1e15; };
+  return countable(thread.cycles) && countable(thread.stall_cycles) && countable(thread.instructions) &&
+         countable(thread.misses) && countable(thread.busy.count()) && thread.stall_cycles <= thread.cycles * 1.5 + 1e6;
+}
+
+bool faster(Cap a, Cap b) { return b && (!a || *a > *b); }
+
+}  // namespace
+
+Cap step_for(const ClockDomain& domain, std::optional<Frequency> limit) {
+  if (domain.steps.empty() || (limit && *limit >= domain.baseline)) return std::nullopt;
+  if (!limit) return domain.steps.back();
+  const auto step = std::ranges::find_if(domain.steps, [&](Frequency candidate) { return candidate <= *limit; });
+  return step == domain.steps.end() ? domain.steps.back() : *step;
+}
+
+Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, const GovernorSettings& settings)
+    : Governor(topology, std::move(domains), make_policy(topology, settings)) {}
+
+Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy)
+    : domains_(std::move(domains)),
+      policy_(std::move(policy)),
+      obstacles_(domains_.size()),
+      neighbourhoods_(topology.memory_domain_limit()) {
+  std::vector<const Core*> core_of(topology.cpu_limit());
+  for (const Core& core : topology.cores) {
+    for (const Cpu cpu : core.cpus) core_of[cpu] = &core;
+  }
+  for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
+    first_thread_.push_back(threads_.size());
+    for (const Cpu cpu : domains_[domain].cpus) {
+      const Core& core = *core_of.at(cpu);
+      threads_.push_back({.cpu = cpu, .socket = core.socket, .memory_domain = core.memory_domain, .domain = domain});
+    }
+  }
+  first_thread_.push_back(threads_.size());
+  wishes_.resize(threads_.size());
+  decision_.caps.resize(domains_.size());
+  decision_.reasons.resize(domains_.size(), Reason::no_counters);
+  decision_.effects.time_lost.resize(topology.cpu_limit());
+  decision_.effects.uncapped_energy_ratio.resize(topology.socket_limit());
+}
+
+const Decision& Governor::decide(const Sample& sample, std::span<const CapInForce> in_force,
+                                 std::span<const Constraint> constraints) {
+  survey(sample, in_force, constraints);
+  policy_->wish({sample, threads_, domains_, constraints}, wishes_, decision_.effects);
+  for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
+    const Choice choice = settle(domain);
+    decision_.caps[domain] = choice.cap;
+    decision_.reasons[domain] = choice.reason;
+  }
+  return decision_;
+}
+
+void Governor::survey(const Sample& sample, std::span<const CapInForce> in_force,
+                      std::span<const Constraint> constraints) {
+  for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
+    obstacles_[domain] = obstacle(domain, sample, in_force, constraints);
+  }
+  std::ranges::fill(neighbourhoods_, Neighbourhood{});
+  for (ThreadView& thread : threads_) {
+    const ThreadSample& counts = sample.threads[thread.cpu];
+    const bool active = counts.active(sample.elapsed) && plausible(counts);
+    thread.governed = active && !obstacles_[thread.domain];
+    thread.in_force = in_force[thread.domain].cap;
+    if (!active) continue;
+    neighbourhoods_[thread.memory_domain].stall_sum += counts.stall_ratio();
+    neighbourhoods_[thread.memory_domain].threads += 1;
+  }
+  for (ThreadView& thread : threads_) {
+    const Neighbourhood& around = neighbourhoods_[thread.memory_domain];
+    thread.neighbourhood_stalls = around.threads > 0 ? around.stall_sum / around.threads : 0;
+  }
+}
+
+std::optional<Reason> Governor::obstacle(std::size_t domain, const Sample& sample, std::span<const CapInForce> in_force,
+                                         std::span<const Constraint> constraints) const {
+  bool counted = sample.elapsed > Seconds(0) && sample.weight > 0 && sample.weight < 1e9;
+  for (const Cpu cpu : domains_[domain].cpus) {
+    if (constraints[cpu].hold) return constraints[cpu].hold;
+    counted = counted && sample.threads[cpu].valid && plausible(sample.threads[cpu]);
+  }
+  if (!counted) return Reason::no_counters;
+  if (!in_force[domain].writable) return Reason::not_writable;
+  if (domains_[domain].steps.empty()) return Reason::no_steps;
+  return std::nullopt;
+}
+
+/// The most demanding of the domain's running threads decides.
+Choice Governor::settle(std::size_t domain) const {
+  if (obstacles_[domain]) return {std::nullopt, *obstacles_[domain]};
+  const Choice* winner = nullptr;
+  for (std::size_t i = first_thread_[domain]; i < first_thread_[domain + 1]; ++i) {
+    if (threads_[i].governed && (!winner || faster(wishes_[i].cap, winner->cap))) winner = &wishes_[i];
+  }
+  return winner ? *winner : policy_->when_idle(domains_[domain]);
+}
+
+}  // namespace ecos

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ecos/governor/policy.hpp"
+#include "ecos/governor/settings.hpp"
+
+namespace ecos {
+
+struct Decision {
+  /// By clock domain.
+  std::vector<Cap> caps;
+  std::vector<Reason> reasons;
+  Effects effects;
+
+  bool operator==(const Decision&) const = default;
+};
+
+/// Turns samples into caps. It does no I/O, reads no clock and, once built, allocates nothing.
+class Governor {
+ public:
+  Governor(const Topology& topology, std::vector<ClockDomain> domains, const GovernorSettings& settings);
+  Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy);
+
+  /// `in_force` is by domain and `constraints` by CPU. The result stands until the next call.
+  const Decision& decide(const Sample& sample, std::span<const CapInForce> in_force,
+                         std::span<const Constraint> constraints);
+  const Decision& last_decision() const { return decision_; }
+
+ private:
+  struct Neighbourhood {
+    double stall_sum = 0;
+    double threads = 0;
+  };
+
+  void survey(const Sample& sample, std::span<const CapInForce> in_force, std::span<const Constraint> constraints);
+  std::optional<Reason> obstacle(std::size_t domain, const Sample& sample, std::span<const CapInForce> in_force,
+                                 std::span<const Constraint> constraints) const;
+  Choice settle(std::size_t domain) const;
+
+  std::vector<ClockDomain> domains_;
+  std::unique_ptr<Policy> policy_;
+  /// Grouped by domain: domain d's threads start at first_thread_[d].
+  std::vector<ThreadView> threads_;
+  std::vector<std::size_t> first_thread_;
+  std::vector<Choice> wishes_;
+  std::vector<std::optional<Reason>> obstacles_;
+  std::vector<Neighbourhood> neighbourhoods_;
+  Decision decision_;
+};
+
+}  // namespace ecos

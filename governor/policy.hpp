@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ecos/base/sample.hpp"
+#include "ecos/base/topology.hpp"
+#include "ecos/governor/reason.hpp"
+
+namespace ecos {
+
+/// What the operator and the job ask for one CPU.
+struct Constraint {
+  /// Keeps the CPU at its baseline, for this reason.
+  std::optional<Reason> hold;
+  /// Nothing means the site's budget.
+  std::optional<double> max_slowdown;
+  /// Tells jobs apart: what was learnt under one value is not used under another.
+  std::uint64_t job = 0;
+
+  bool operator==(const Constraint&) const = default;
+};
+
+/// A cap with its reason.
+struct Choice {
+  Cap cap;
+  Reason reason = Reason::idle;
+
+  bool operator==(const Choice&) const = default;
+};
+
+/// What a policy believes that its caps did during the last sample. These are estimates, not measurements.
+struct Effects {
+  /// By CPU: the share of the interval that the cap cost.
+  std::vector<double> time_lost;
+  /// By socket: the energy that the same work would have taken uncapped, over the energy used. Nothing if unknown.
+  std::vector<std::optional<double>> uncapped_energy_ratio;
+  /// Whether the policy estimates at all.
+  bool known = false;
+
+  bool operator==(const Effects&) const = default;
+};
+
+/// One CPU that has a clock domain, as a policy sees it in one sample.
+struct ThreadView {
+  Cpu cpu = 0;
+  std::size_t socket = 0;
+  std::size_t memory_domain = 0;
+  std::size_t domain = 0;
+  /// Running, counted and free to be capped. The policy's wish matters only for such a thread.
+  bool governed = false;
+  Cap in_force;
+  /// The mean stall ratio of the active threads that share the CPU's memory domain.
+  double neighbourhood_stalls = 0;
+};
+
+struct PolicyInput {
+  const Sample& sample;
+  std::span<const ThreadView> threads;
+  std::span<const ClockDomain> domains;
+  /// By CPU number.
+  std::span<const Constraint> constraints;
+};
+
+/// Says what each thread would like. The governor settles it between threads that share a clock.
+class Policy {
+ public:
+  virtual ~Policy() = default;
+
+  /// `wishes` is parallel to `input.threads`.
+  virtual void wish(const PolicyInput& input, std::span<Choice> wishes, Effects& effects) = 0;
+  /// What a domain gets while none of its threads runs.
+  virtual Choice when_idle(const ClockDomain& /*domain*/) const { return {}; }
+};
+
+/// The fastest of a domain's steps that does not exceed `limit`, else its slowest; no cap if the baseline is within
+/// the limit. Without a limit, the slowest step.
+Cap step_for(const ClockDomain& domain, std::optional<Frequency> limit);
+
+}  // namespace ecos
