@@ -1,0 +1,148 @@
+#include "ecos/counters/energy/meters.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "ecos/base/files.hpp"
+#include "ecos/counters/energy/accumulator.hpp"
+
+namespace ecos {
+namespace {
+
+constexpr Seconds quick{0.01};
+constexpr Seconds hung{10};
+
+SteadyTime now() { return std::chrono::steady_clock::now(); }
+
+}  // namespace
+
+/// The meters of one source. Its thread owns a share of it, because a read that hangs cannot be joined.
+class EnergyMeters::Reader {
+ public:
+  void add(const Meter& meter, std::size_t reading) {
+    channels_.push_back({Attribute(meter.path), EnergyAccumulator(meter), reading});
+  }
+
+  void run() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      changed_.wait(lock, [this] { return busy_ || stopping_; });
+      if (stopping_) return;
+      for (Channel& channel : channels_) {
+        lock.unlock();
+        const auto text = channel.file.text();
+        const SteadyTime time = now();
+        lock.lock();
+        channel.energy.update(text, time);
+      }
+      was_quick_ = now() - asked_ < quick;
+      busy_ = false;
+      fresh_ = true;
+      changed_.notify_all();
+    }
+  }
+
+  void request() {
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(busy_, true)) return;
+    asked_ = now();
+    changed_.notify_all();
+  }
+
+  void stop() {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    changed_.notify_all();
+  }
+
+  /// The dies of a package have a channel each, and share a reading.
+  void add_to(std::vector<EnergyReading>& readings, SteadyTime deadline) {
+    std::unique_lock lock(mutex_);
+    if (was_quick_ && asked_ > after(deadline, Seconds(-1))) {
+      was_quick_ = changed_.wait_until(lock, deadline, [this] { return !busy_; });
+    }
+    const bool fresh = std::exchange(fresh_, false);
+    for (const Channel& channel : channels_) {
+      EnergyReading& reading = readings[channel.reading];
+      const auto power = fresh ? channel.energy.power() : std::nullopt;
+      reading.total += channel.energy.total();
+      reading.gaps += channel.energy.gaps();
+      reading.power = reading.power && power ? std::optional(*reading.power + *power) : std::nullopt;
+      reading.up = reading.up && channel.energy.readable() && !(busy_ && now() - asked_ > hung);
+    }
+  }
+
+ private:
+  struct Channel {
+    Attribute file;
+    EnergyAccumulator energy;
+    std::size_t reading;
+  };
+
+  std::vector<Channel> channels_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  SteadyTime asked_;
+  bool busy_ = false;
+  bool fresh_ = false;
+  bool was_quick_ = true;
+  bool stopping_ = false;
+};
+
+EnergyMeters::EnergyMeters(const std::vector<Meter>& meters) {
+  std::map<std::string, std::shared_ptr<Reader>> by_source;
+  for (const Meter& meter : meters) {
+    auto reading = std::ranges::find_if(readings_, [&](const EnergyReading& each) {
+      return each.domain == meter.domain && each.socket == meter.socket;
+    });
+    if (reading == readings_.end()) reading = readings_.insert(reading, {meter.source, meter.domain, meter.socket});
+    auto& reader = by_source[meter.source];
+    if (!reader) reader = readers_.emplace_back(std::make_shared<Reader>());
+    reader->add(meter, static_cast<std::size_t>(reading - readings_.begin()));
+  }
+  for (const auto& reader : readers_) std::thread([reader] { reader->run(); }).detach();
+  request();
+  collect(after(now(), Seconds(0.2)));
+}
+
+EnergyMeters::~EnergyMeters() {
+  for (const auto& reader : readers_) reader->stop();
+}
+
+void EnergyMeters::request() {
+  for (const auto& reader : readers_) reader->request();
+}
+
+void EnergyMeters::collect(SteadyTime deadline) {
+  for (EnergyReading& reading : readings_) {
+    reading.added = std::exchange(reading.total, Energy());
+    reading.power = Power();
+    reading.up = true;
+    reading.gaps = 0;
+  }
+  for (const auto& reader : readers_) reader->add_to(readings_, deadline);
+  for (EnergyReading& reading : readings_) reading.added = reading.total - reading.added;
+}
+
+void EnergyMeters::add_faults(Faults& faults) const {
+  if (readings_.empty()) {
+    faults.push_back(
+        {"no_energy", Severity::warning, "no energy meter: no RAPL zone, hwmon power meter or Cray counter",
+         "load the driver with: modprobe intel_rapl_msr, and restart ecosd; until then energy is not reported"});
+  }
+  std::vector<std::string> down;
+  for (const EnergyReading& reading : readings_) {
+    if (reading.up) continue;
+    const std::string_view domain = energy_domain_names.of(reading.domain);
+    down.push_back(reading.socket ? fmt::format("{} {}", domain, *reading.socket) : std::string(domain));
+  }
+  if (!down.empty()) {
+    faults.push_back({"energy_gap", Severity::warning, "energy cannot be read for: " + join(down, ", "),
+                      "ecosd must run as root; otherwise see the kernel log. The totals leave out what is missed"});
+  }
+}
+
+}  // namespace ecos

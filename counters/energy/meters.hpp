@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ecos/base/fault.hpp"
+#include "ecos/counters/energy/meter.hpp"
+
+namespace ecos {
+
+/// One domain of one socket, or of the node.
+struct EnergyReading {
+  std::string source;
+  EnergyDomain domain = EnergyDomain::package;
+  std::optional<std::size_t> socket;
+  /// Since the daemon started.
+  Energy total;
+  /// What the last `collect` added to the total.
+  Energy added;
+  /// Nothing unless the meter answered during the last interval.
+  std::optional<Power> power;
+  /// False while the meter cannot be read, or has not answered for long.
+  bool up = false;
+  std::uint64_t gaps = 0;
+};
+
+/// Reads the meters in a thread for each source, so that a slow one delays neither the loop nor the others.
+class EnergyMeters {
+ public:
+  explicit EnergyMeters(const std::vector<Meter>& meters);
+  EnergyMeters(const EnergyMeters&) = delete;
+  EnergyMeters& operator=(const EnergyMeters&) = delete;
+  ~EnergyMeters();
+
+  /// Asks every source that is not still busy for a new reading.
+  void request();
+  /// Takes in what has come. Waits until the deadline only for sources that were quick last time.
+  void collect(SteadyTime deadline);
+
+  std::span<const EnergyReading> readings() const { return readings_; }
+  void add_faults(Faults& faults) const;
+
+ private:
+  class Reader;
+
+  std::vector<std::shared_ptr<Reader>> readers_;
+  std::vector<EnergyReading> readings_;
+};
+
+}  // namespace ecos

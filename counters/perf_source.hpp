@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "ecos/base/cpu_set.hpp"
+#include "ecos/base/files.hpp"
+#include "ecos/counters/events.hpp"
+#include "ecos/counters/source.hpp"
+
+namespace ecos {
+
+/// The `type` and `config` of perf_event_open.
+struct PerfEvent {
+  std::uint32_t type = 0;
+  std::uint64_t config = 0;
+};
+
+struct PerfEvents {
+  PerfEvent cycles;
+  PerfEvent instructions;
+  PerfEvent stalls;
+  /// These two are left out on a CPU where they cannot be opened or scheduled.
+  std::optional<PerfEvent> misses;
+  std::optional<PerfEvent> reference_cycles;
+  Frequency reference;
+};
+
+PerfEvents perf_events_for(const CpuIdentity& identity, const Microarchitecture& events);
+/// Those of `online` that have the events: on a hybrid CPU, the performance cores.
+CpuSet countable_cpus(const CpuSet& online, const Microarchitecture& events);
+
+/// One read of an event group: totals since it was opened.
+struct GroupReading {
+  std::uint64_t size = 0;
+  std::uint64_t time_enabled = 0;
+  std::uint64_t time_running = 0;
+  std::array<std::uint64_t, 5> values{};
+};
+
+/// Whether the kernel kept the group on the PMU between two reads. Counts of a multiplexed group are guesses.
+bool counted_throughout(const GroupReading& before, const GroupReading& after);
+
+/// Counters through perf_event_open: one group of events on each CPU, read in one call.
+class PerfSource final : public CounterSource {
+ public:
+  static Result<std::unique_ptr<CounterSource>> open(const CpuSet& cpus, const PerfEvents& events);
+
+  std::string_view name() const override { return "perf"; }
+  std::optional<Fault> read(std::span<ThreadSample> threads, Seconds elapsed, SteadyTime deadline) override;
+
+ private:
+  struct Group {
+    Cpu cpu = 0;
+    /// Cycles, instructions and stalls, then the optional events.
+    std::vector<Fd> events;
+    std::optional<std::size_t> misses_at;
+    std::optional<std::size_t> reference_at;
+    /// Reference cycles that belong to another PMU, and so cannot join the group.
+    Fd lone_reference;
+    std::uint64_t last_lone_reference = 0;
+    GroupReading last;
+  };
+
+  static Result<Group> open_group(Cpu cpu, const PerfEvents& events);
+  ThreadSample read_group(Group& group, Seconds elapsed) const;
+
+  std::vector<Group> groups_;
+  Frequency reference_;
+  bool started_ = false;
+};
+
+}  // namespace ecos
