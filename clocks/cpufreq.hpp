@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ecos/base/cpu_set.hpp"
+#include "ecos/base/units.hpp"
+
+namespace ecos {
+
+/// One CPUFreq policy, as the kernel describes it.
+struct CpufreqPolicy {
+  /// All its CPUs, offline ones too, and an online one through which to reach it.
+  CpuSet cpus;
+  Cpu handle = 0;
+  /// CPUs of other policies that the hardware runs at the same clock.
+  CpuSet coupled;
+  std::string driver;
+  std::string governor;
+  /// The highest limit that can be read back. With a table this is the top entry, which may stand for boost.
+  Frequency top;
+  /// The lowest cap that makes sense: not below the site's minimum, nor where the voltage stops falling.
+  Frequency bottom;
+  /// The limit in effect when the policy was read.
+  Frequency limit;
+  /// The request that limits nothing, even after a passing limit has gone.
+  Frequency unlimited;
+  /// Fastest first; empty if the driver takes any value.
+  std::vector<Frequency> table;
+};
+
+std::string cpufreq_path(Cpu cpu, std::string_view file);
+std::vector<CpufreqPolicy> read_policies(const CpuSet& online);
+
+/// The effective limit: the lowest of the one user-space request and the kernel's own. Nothing if offline.
+std::optional<Frequency> read_limit(Cpu cpu);
+/// Sets the one request that all user-space writers share. It takes effect a little later.
+Result<> write_limit(Cpu cpu, Frequency limit);
+
+/// Whether `read` can be the kernel's rounding of `written`. Drivers round to a P-state, at most 100 MHz away.
+inline bool rounds_to(Frequency written, Frequency read) { return std::abs((written - read).si()) < 99.5e6; }
+
+}  // namespace ecos
