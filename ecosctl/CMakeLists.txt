@@ -1,0 +1,6 @@
+ecos_library(
+  SOURCES control.cpp status.cpp
+  USES base governor counters clocks protocol config)
+
+add_executable(ecosctl main.cpp)
+target_link_libraries(ecosctl PRIVATE ecos_ecosctl CLI11::CLI11)

@@ -1,0 +1,8 @@
+ecos_library(
+  SOURCES control_socket.cpp daemon.cpp log.cpp node.cpp requests.cpp service.cpp status.cpp ticker.cpp
+          metrics/catalogue.cpp metrics/exporter.cpp metrics/tally.cpp
+  USES base governor counters clocks protocol config
+  LINKS ${PROMETHEUS_PULL_LIBRARY} ${PROMETHEUS_CORE_LIBRARY} PkgConfig::systemd)
+
+add_executable(ecosd main.cpp)
+target_link_libraries(ecosd PRIVATE ecos_ecosd CLI11::CLI11)

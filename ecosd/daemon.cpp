@@ -1,0 +1,114 @@
+#include "ecos/ecosd/daemon.hpp"
+
+#include "ecos/config/pause_flag.hpp"
+#include "ecos/counters/node_topology.hpp"
+#include "ecos/ecosd/log.hpp"
+
+namespace ecos {
+namespace {
+
+SteadyTime steady_now() { return std::chrono::steady_clock::now(); }
+
+}  // namespace
+
+Result<std::unique_ptr<Daemon>> Daemon::start(const DaemonConfig& config) {
+  Journal journal = ECOS_TRY(Journal::open(config.run_dir, config.state_dir));
+  Journal::Recovered recovered = ECOS_TRY(journal.recover());
+  if (!recovered.remark.empty()) log(Severity::warning, recovered.remark);
+  if (!recovered.entries.empty()) log(Severity::note, "restoring the limits that an earlier run left");
+  return std::make_unique<Daemon>(config, ECOS_TRY(read_topology()), std::move(journal), std::move(recovered.entries));
+}
+
+Daemon::Daemon(DaemonConfig config, Topology topology, Journal journal, std::vector<JournalEntry> recovered)
+    : config_(std::move(config)),
+      node_(config_, std::move(topology), std::move(journal), std::move(recovered)),
+      paused_(is_paused(config_.state_dir)),
+      next_page_(after(steady_now(), config_.metrics.refresh)) {
+  update_constraints();
+  publish();
+}
+
+void Daemon::tick(std::int64_t index) {
+  const SteadyTime start = steady_now();
+  if (node_.outdated()) {
+    log(Severity::note, "the CPUs or their CPUFreq settings have changed; reading them again");
+    rebuild();
+  }
+  ran_under_.assign(node_.clocks.in_force().begin(), node_.clocks.in_force().end());
+
+  const Sample& sample = node_.counters.read(index);
+  const Decision& decision = node_.governor.decide(sample, ran_under_, constraints_);
+  node_.clocks.check_effect(sample);
+  node_.clocks.apply(decision.caps);
+
+  const TickView tick{node_, sample, ran_under_, constraints_, decision, config_.governor.max_slowdown};
+  tally_.count(tick);
+  if (after(start, config_.interval / 20) >= next_page_) {
+    next_page_ = after(start, config_.metrics.refresh);
+    publish();
+  }
+  tally_.count_duration(steady_now() - start);
+}
+
+Result<> Daemon::reconfigure(const DaemonConfig& config) {
+  if (config.run_dir != config_.run_dir || config.state_dir != config_.state_dir) {
+    return fail("run_dir and state_dir cannot change while ecosd runs; restart it instead");
+  }
+  config_ = config;
+  paused_ = is_paused(config_.state_dir);
+  rebuild();
+  exporter_.listen(config_.metrics.listen);
+  next_page_ = std::min(next_page_, after(steady_now(), config_.metrics.refresh));
+  return {};
+}
+
+Result<> Daemon::set_paused(bool paused) {
+  const Result<> stored = store_paused(config_.state_dir, paused);
+  // Even on a full disk, a pause must lift the caps.
+  paused_ = paused || !stored;
+  update_constraints();
+  if (paused_) rebuild();
+  return stored;
+}
+
+RestoreReport Daemon::stop() { return node_.clocks.release(); }
+
+void Daemon::rebuild() {
+  node_.reconfigure(config_);
+  update_constraints();
+}
+
+void Daemon::update_constraints() {
+  constraints_.assign(node_.topology.cpu_limit(), {});
+  for (Constraint& constraint : constraints_) {
+    if (paused_) constraint.hold = Reason::paused;
+    if (config_.mode == Mode::observe) constraint.hold = Reason::observing;
+  }
+}
+
+void Daemon::publish() {
+  MetricPage page;
+  page.add("ecos_build_info", {std::string(version())}, 1);
+  page.add("ecos_node_info",
+           {node_.type, std::string(mode_names.of(config_.mode)), std::string(policy_names.of(config_.governor.policy)),
+            std::string(node_.counters.source_name()), node_.clocks.driver()},
+           1);
+  page.add("ecos_paused", {}, paused_ ? 1 : 0);
+  page.add("ecos_max_slowdown_ratio", {}, config_.governor.max_slowdown);
+  page.add("ecos_last_tick_timestamp_seconds", {}, unix_seconds(std::chrono::system_clock::now()));
+  page.add("ecos_refresh_interval_seconds", {}, std::max(config_.metrics.refresh, config_.interval).count());
+  write_health(page, node_);
+  tally_.write(page, node_, config_);
+  exporter_.publish(std::move(page));
+  exporter_.listen(config_.metrics.listen);
+}
+
+Faults Daemon::faults() const {
+  Faults faults;
+  node_.counters.add_faults(faults);
+  node_.clocks.add_faults(faults);
+  exporter_.add_faults(faults);
+  return faults;
+}
+
+}  // namespace ecos

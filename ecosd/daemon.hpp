@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "ecos/ecosd/metrics/exporter.hpp"
+#include "ecos/ecosd/metrics/tally.hpp"
+#include "ecos/ecosd/node.hpp"
+#include "ecos/protocol/status.hpp"
+
+namespace ecos {
+
+/// The control loop's state. `Service` decides when its methods run; all run on one thread.
+class Daemon {
+ public:
+  /// Takes the node's lock, and undoes what an earlier run left.
+  static Result<std::unique_ptr<Daemon>> start(const DaemonConfig& config);
+  Daemon(DaemonConfig config, Topology topology, Journal journal, std::vector<JournalEntry> recovered);
+
+  void tick(std::int64_t index);
+  /// Fails, and changes nothing, if the new config moves a folder.
+  Result<> reconfigure(const DaemonConfig& config);
+  /// Lifts all caps at once. The state is kept on disk, so that it outlives a reboot.
+  Result<> set_paused(bool paused);
+  /// Lifts all caps for good.
+  RestoreReport stop();
+
+  const DaemonConfig& config() const { return config_; }
+  bool paused() const { return paused_; }
+  Status status() const;
+  Faults faults() const;
+
+ private:
+  void rebuild();
+  void update_constraints();
+  void publish();
+
+  DaemonConfig config_;
+  Node node_;
+  bool paused_;
+  /// By CPU.
+  std::vector<Constraint> constraints_;
+  /// By domain: the caps during the last sample.
+  std::vector<CapInForce> ran_under_;
+  Tally tally_;
+  Exporter exporter_;
+  SteadyTime next_page_;
+};
+
+}  // namespace ecos

@@ -1,0 +1,88 @@
+#include "ecos/ecosd/metrics/catalogue.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "ecos/base/text.hpp"
+
+namespace ecos {
+namespace {
+
+constexpr auto counter = prometheus::MetricType::Counter;
+constexpr auto gauge = prometheus::MetricType::Gauge;
+constexpr auto histogram = prometheus::MetricType::Histogram;
+
+constexpr auto catalogue = std::to_array<MetricDefinition>({
+    {"ecos_build_info", gauge, "version", "Always 1; the label holds the release."},
+    {"ecos_node_info", gauge, "node_type,mode,policy,counters,driver",
+     "Always 1; the labels describe the node and its settings."},
+    {"ecos_energy_joules_total", counter, "domain,socket",
+     "Measured energy. The domains package and dram add up; psys and node each contain both, and have socket all."},
+    {"ecos_energy_gaps_total", counter, "domain,socket",
+     "Times that a meter was reset or could not be followed, so that energy went uncounted."},
+    {"ecos_estimated_uncapped_joules_total", counter, "socket",
+     "Estimate of the package and DRAM energy that the same work would have taken without caps."},
+    {"ecos_stall_ratio", gauge, "socket", "Share of the running threads' cycles that stalled on memory."},
+    {"ecos_clock_hertz", gauge, "socket", "Measured clock of the running threads."},
+    {"ecos_cap_hertz", gauge, "socket", "Mean upper bound on the clock; the baseline where there is no cap."},
+    {"ecos_baseline_hertz", gauge, "socket", "Mean upper bound on the clock without ECOS."},
+    {"ecos_active_seconds_total", counter, "socket", "Time that threads ran, summed over threads."},
+    {"ecos_capped_seconds_total", counter, "socket", "Time that threads ran under a cap, summed over threads."},
+    {"ecos_memory_bound_seconds_total", counter, "socket",
+     "Time that threads ran with a stall ratio of at least 30%, summed over threads."},
+    {"ecos_estimated_lost_seconds_total", counter, "socket",
+     "Estimate of the time that caps cost, summed over threads."},
+    {"ecos_allowed_lost_seconds_total", counter, "socket",
+     "Time that the slowdown budgets allowed caps to cost, summed over threads."},
+    {"ecos_cap_transitions_total", counter, "socket", "Changes of a clock domain's cap."},
+    {"ecos_cap_write_errors_total", counter, "", "Writes to CPUFreq that failed."},
+    {"ecos_cpus", gauge, "reason", "CPUs by the reason for their cap, or for having none."},
+    {"ecos_troubled_cpus", gauge, "trouble",
+     "CPUs whose cap is stuck, yielded to another writer, ineffective or unwritable."},
+    {"ecos_source_up", gauge, "source",
+     "Whether counters, cpufreq, and each of rapl, hwmon and cray that the node has, work."},
+    {"ecos_counters_lent", gauge, "", "Whether ECOS has stepped aside for a job's or a user's own measurement."},
+    {"ecos_paused", gauge, "", "Whether the operator has paused capping."},
+    {"ecos_max_slowdown_ratio", gauge, "", "The site's slowdown budget."},
+    {"ecos_tick_duration_seconds", histogram, "", "Time from the start of a tick to its end."},
+    {"ecos_ticks_missed_total", counter, "", "Intervals that passed without a tick."},
+    {"ecos_last_tick_timestamp_seconds", gauge, "", "When the control loop last refreshed these metrics."},
+    {"ecos_refresh_interval_seconds", gauge, "", "How often the control loop should refresh them."},
+    {"ecos_thread_stall_ratio", gauge, "cpu",
+     "With metrics.per_thread: share of the thread's cycles that stalled on memory."},
+    {"ecos_thread_clock_hertz", gauge, "cpu", "With metrics.per_thread: the thread's measured clock."},
+    {"ecos_thread_cap_hertz", gauge, "cpu", "With metrics.per_thread: the upper bound on the thread's clock."},
+});
+
+}  // namespace
+
+std::span<const MetricDefinition> metric_catalogue() { return catalogue; }
+
+prometheus::ClientMetric& MetricPage::new_series(std::string_view name, std::initializer_list<std::string> labels) {
+  const auto index =
+      static_cast<std::size_t>(std::ranges::find(catalogue, name, &MetricDefinition::name) - catalogue.begin());
+  const MetricDefinition& definition = catalogue.at(index);
+  prometheus::MetricFamily& family = families_[index];
+  if (family.metric.empty()) family = {std::string(name), std::string(definition.help), definition.type, {}};
+  prometheus::ClientMetric& series = family.metric.emplace_back();
+  const auto names = words(definition.labels, ",");
+  for (const std::string& value : labels) series.label.push_back({std::string(names.at(series.label.size())), value});
+  return series;
+}
+
+void MetricPage::add(std::string_view name, std::initializer_list<std::string> labels, std::optional<double> value) {
+  if (!value) return;
+  prometheus::ClientMetric& series = new_series(name, labels);
+  series.counter.value = series.gauge.value = *value;
+}
+
+void MetricPage::add_histogram(std::string_view name, prometheus::ClientMetric::Histogram histogram) {
+  new_series(name, {}).histogram = std::move(histogram);
+}
+
+std::vector<prometheus::MetricFamily> MetricPage::take() {
+  std::erase_if(families_, [](const prometheus::MetricFamily& family) { return family.metric.empty(); });
+  return std::move(families_);
+}
+
+}  // namespace ecos

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "ecos/ecosd/metrics/catalogue.hpp"
+#include "ecos/ecosd/node.hpp"
+
+namespace ecos {
+
+/// A thread with at least this stall ratio looks memory-bound.
+inline constexpr double memory_bound_stall_ratio = 0.3;
+
+/// Sums ticks up into the node's metrics: totals since the start, and means since the last page.
+class Tally {
+ public:
+  void count(const TickView& tick);
+  void count_duration(Seconds duration);
+  /// Adds the node's series and starts new means.
+  void write(MetricPage& page, const Node& node, const DaemonConfig& config);
+
+  std::uint64_t ticks() const { return ticks_; }
+  /// The mean between the last two pages, which is as fine as an ordinary user may see it.
+  std::optional<Power> power(const Node& node, EnergyDomain domain, std::optional<std::size_t> socket) const;
+
+ private:
+  struct SocketTotals {
+    Seconds active{};
+    Seconds capped{};
+    Seconds memory_bound{};
+    Seconds lost{};
+    Seconds allowed{};
+    Energy uncapped_energy;
+    std::uint64_t transitions = 0;
+  };
+  struct SocketWindow {
+    ThreadSample running;
+    double cap_hertz_seconds = 0;
+    double baseline_hertz_seconds = 0;
+    double seconds = 0;
+  };
+  struct MeterWindow {
+    Energy start;
+    std::uint64_t gaps = 0;
+    bool whole = true;
+    std::optional<Power> mean;
+  };
+
+  void count_thread(const TickView& tick, Cpu cpu, std::size_t socket);
+  void write_energy(MetricPage& page, const Node& node);
+  void write_sockets(MetricPage& page, const Node& node) const;
+  void write_threads(MetricPage& page, const Node& node) const;
+  void write_loop(MetricPage& page) const;
+
+  std::vector<SocketTotals> totals_;
+  std::vector<SocketWindow> windows_;
+  std::vector<ThreadSample> thread_windows_;
+  std::vector<MeterWindow> meter_windows_;
+  Seconds window_length_{};
+  bool estimating_ = false;
+  std::uint64_t ticks_ = 0;
+  double ticks_missed_ = 0;
+  Seconds duration_sum_{};
+  std::array<std::uint64_t, 7> duration_counts_{};
+};
+
+/// Adds the series on what works and what does not.
+void write_health(MetricPage& page, const Node& node);
+
+}  // namespace ecos

@@ -1,0 +1,1 @@
+ecos_library(SOURCES messages.cpp status.cpp USES base)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "ecos/base/json.hpp"
+#include "ecos/base/result.hpp"
+
+// The daemon's socket: a connection carries one request and one reply, each a line of JSON. See docs/formats.md.
+namespace ecos {
+
+inline constexpr int protocol_version = 1;
+inline constexpr std::size_t max_request_bytes = 16384;
+inline constexpr std::size_t max_reply_bytes = 4U << 20U;
+
+inline std::string socket_path(const std::string& run_dir) { return run_dir + "/ecosd.sock"; }
+
+struct Request {
+  std::string type;
+  Json body = Json::object();
+};
+
+std::string encode_request(const Request& request);
+/// Takes any bytes.
+Result<Request> decode_request(std::string_view line);
+std::string encode_reply(const Result<Json>& reply);
+Result<Json> decode_reply(std::string_view line);
+
+/// Sends a request and returns the reply's body, all within the timeout.
+Result<Json> call_daemon(const std::string& run_dir, const Request& request, Seconds timeout);
+
+/// JSON from outside as a struct, or an error in place of an exception.
+template <class T>
+Result<T> decode(const Json& json) {
+  try {
+    return json.get<T>();
+  } catch (const std::exception& error) {
+    return bad_input("malformed content: {}", error.what());
+  }
+}
+
+}  // namespace ecos
