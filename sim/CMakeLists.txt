@@ -1,0 +1,21 @@
+ecos_library(
+  SOURCES in_process.cpp model/closed_loop.cpp model/machine.cpp model/node_model.cpp model/physics.cpp model/shipped.cpp model/workload.cpp
+          node/work_client.cpp
+  USES base governor config)
+
+if(ECOS_WITH_FUSE)
+  target_sources(ecos_sim PRIVATE
+    node/control_files.cpp node/cpufreq_files.cpp node/emulated_node.cpp node/energy_files.cpp node/file_tree.cpp
+    node/fuse_server.cpp node/msr_files.cpp node/sandbox.cpp node/topology_files.cpp)
+  target_link_libraries(ecos_sim PUBLIC PkgConfig::fuse)
+else()
+  target_sources(ecos_sim PRIVATE node/without_fuse.cpp)
+endif()
+
+file(GLOB machines CONFIGURE_DEPENDS machines/*.yaml)
+file(GLOB workloads CONFIGURE_DEPENDS workloads/*.yaml)
+ecos_embed(ecos_sim machines ${machines})
+ecos_embed(ecos_sim workloads ${workloads})
+
+add_executable(ecos-sim main.cpp)
+target_link_libraries(ecos-sim PRIVATE ecos_sim CLI11::CLI11)

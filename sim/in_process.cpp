@@ -1,0 +1,70 @@
+#include "ecos/base/json.hpp"
+#include "ecos/base/table.hpp"
+#include "ecos/config/daemon_config.hpp"
+#include "ecos/sim/commands.hpp"
+#include "ecos/sim/model/closed_loop.hpp"
+
+namespace ecos::sim {
+namespace {
+
+void print_line(const Topology& topology, const Sample& sample, Seconds time) {
+  std::vector<ThreadSample> sockets(topology.socket_limit());
+  for (const Core& core : topology.cores) {
+    for (const Cpu cpu : core.cpus) {
+      if (sample.threads[cpu].active(sample.elapsed)) sockets[core.socket] += sample.threads[cpu];
+    }
+  }
+  fmt::print("{:4.0f} s", time.count());
+  for (std::size_t socket = 0; socket < sockets.size(); ++socket) {
+    const ThreadSample& running = sockets[socket];
+    fmt::print(" | socket {}: stalls {:>4}, clock {:>8}, {:>5}", socket,
+               running.valid ? show_percent(running.stall_ratio(), 0) : "-",
+               running.valid ? show(running.clock()) : "-", show(sample.socket_power[socket]));
+  }
+  fmt::print("\n");
+}
+
+}  // namespace
+
+Result<int> run_in_process(const RunOptions& options) {
+  const Machine machine = ECOS_TRY(load_machine(options.machine));
+  const Workload workload = ECOS_TRY(load_workload(options.work.workload));
+  const DaemonConfig config = options.config_file ? ECOS_TRY(load_daemon_config(options.config_file)) : DaemonConfig{};
+  const CpuSet cpus = ECOS_TRY(choose_cpus(options.work.cpus, machine.topology().cpus()));
+
+  NodeModel plain(machine);
+  const JobProgress uncapped =
+      run_to_end(plain, plain.start(workload, cpus, options.work.length), nullptr, config.interval);
+
+  NodeModel model(machine);
+  Governor governor(model.topology(), domains_of(machine, config.floor), config.governor);
+  Seconds next_line{1};
+  const auto watch = [&](const Sample& sample) {
+    if (options.work.json || model.time() < next_line - Seconds(1e-6) || model.time() > options.work.length) return;
+    print_line(model.topology(), sample, model.time());
+    next_line += std::max(Seconds(1), options.work.length / 30);
+  };
+  const JobProgress governed =
+      run_to_end(model, model.start(workload, cpus, options.work.length), &governor, config.interval, watch);
+
+  const double slowdown = governed.elapsed / uncapped.elapsed - 1;
+  const double saving = 1 - governed.energy / uncapped.energy;
+  if (options.work.json) {
+    print_json({{"simulated", true},
+                {"slowdown", slowdown},
+                {"saving", saving},
+                {"uncapped", {{"elapsed_s", uncapped.elapsed}, {"energy_j", uncapped.energy}}},
+                {"ecos", {{"elapsed_s", governed.elapsed}, {"energy_j", governed.energy}}}});
+    return 0;
+  }
+  Table table({"SIMULATED", ">TIME", ">ENERGY"});
+  table.add(
+      {"uncapped", fmt::format("{:.2f} s", uncapped.elapsed.count()), fmt::format("{:.0f} J", uncapped.energy.si())});
+  table.add(
+      {"with ECOS", fmt::format("{:.2f} s", governed.elapsed.count()), fmt::format("{:.0f} J", governed.energy.si())});
+  fmt::print("\n{}\nSimulated: {} less energy, {} slower.\n", table.to_string(), show_percent(saving),
+             show_percent(slowdown));
+  return 0;
+}
+
+}  // namespace ecos::sim

@@ -1,0 +1,103 @@
+#include "ecos/sim/model/physics.hpp"
+
+#include <algorithm>
+
+namespace ecos::sim {
+namespace {
+
+constexpr double bytes_per_miss = 64;
+/// Each further busy thread on a core lengthens the others' core time by this much.
+constexpr double sibling_cost = 0.6;
+/// An idle thread wakes for timers.
+constexpr double idle_share = 0.001;
+constexpr double polling_ipc = 1;
+
+/// Seconds per instruction.
+struct Times {
+  double core = 0;
+  double latency = 0;
+  double waiting = 0;
+  double misses = 0;
+
+  double stalled(double queueing) const { return latency + misses * queueing; }
+  double total(double queueing) const { return core + waiting + stalled(queueing); }
+};
+
+Times times_of(const Machine& machine, const ThreadLoad& load) {
+  const WorkloadPhase& phase = *load.phase;
+  const double cycles = phase.cpi * (1 + sibling_cost * static_cast<double>(load.sharing - 1));
+  const double latency = phase.misses_per_instruction * machine.memory.latency.count() / phase.parallel_misses;
+  const double uncapped = cycles / machine.clocks.all_core.si() + latency;
+  return {cycles / load.clock.si(), latency, uncapped * phase.waiting / (1 - phase.waiting),
+          phase.misses_per_instruction};
+}
+
+/// The delay per miss that holds the traffic to what the memory delivers.
+double queueing_delay(const Machine& machine, std::span<const Times> busy) {
+  double demand = 0;
+  for (const Times& times : busy) demand += times.misses / times.total(0);
+  if (demand == 0) return 0;
+  const double limit = machine.memory.bandwidth / bytes_per_miss / static_cast<double>(machine.memory_domains);
+  const double knee = machine.memory.knee;
+  const double delivered = demand / std::pow(1 + std::pow(demand / limit, knee), 1 / knee);
+
+  // Newton's method on the time between misses, which is linear in the delay when the threads are alike.
+  double delay = 0;
+  for (int step = 0; step < 8; ++step) {
+    double rate = 0;
+    double slope = 0;
+    for (const Times& times : busy) {
+      const double own = times.misses / times.total(delay);
+      rate += own;
+      slope += own * own;
+    }
+    delay = std::max(delay + (1 / delivered - 1 / rate) * rate * rate / slope, 0.0);
+    if (std::abs(rate / delivered - 1) < 1e-9) break;
+  }
+  return delay;
+}
+
+}  // namespace
+
+Activity Activity::plus(const Activity& rate, Seconds time) const {
+  const double t = time.count();
+  return {work + rate.work * t,     instructions + rate.instructions * t,
+          cycles + rate.cycles * t, stall_cycles + rate.stall_cycles * t,
+          misses + rate.misses * t, busy + rate.busy * t};
+}
+
+DomainRates solve(const Machine& machine, std::span<const ThreadLoad> loads) {
+  std::vector<Times> busy;
+  for (const ThreadLoad& load : loads) {
+    if (load.phase) busy.push_back(times_of(machine, load));
+  }
+  const double queueing = queueing_delay(machine, busy);
+
+  const Machine::PowerModel& power = machine.power;
+  const auto domains = static_cast<double>(machine.memory_domains);
+  DomainRates rates{{}, power.uncore / domains, power.dram_idle / domains};
+  auto times = busy.begin();
+  for (const ThreadLoad& load : loads) {
+    const double clock = load.clock.si();
+    if (!load.phase) {
+      const double cycles = clock * idle_share;
+      rates.threads.push_back({0, cycles / 2, cycles, cycles / 10, cycles / 1e4, idle_share});
+      continue;
+    }
+    const double work = 1 / times->total(queueing);
+    const double stalled = times->stalled(queueing) * work;
+    rates.threads.push_back(
+        {work, work + times->waiting * work * clock * polling_ipc, clock, stalled * clock, times->misses * work, 1});
+
+    const double gigahertz = in_gigahertz(load.clock);
+    const double traffic = times->misses * work * bytes_per_miss / 1e9;
+    const Power core = power.core_linear * gigahertz + power.core_cubic * std::pow(gigahertz, 3);
+    rates.package +=
+        core * (1 - stalled * (1 - power.stalled)) / static_cast<double>(load.sharing) + power.traffic * traffic;
+    rates.dram += power.dram_traffic * traffic;
+    ++times;
+  }
+  return rates;
+}
+
+}  // namespace ecos::sim

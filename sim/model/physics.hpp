@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ecos/sim/model/machine.hpp"
+#include "ecos/sim/model/workload.hpp"
+
+namespace ecos::sim {
+
+/// What one hardware thread is doing.
+struct ThreadLoad {
+  /// Null while it idles.
+  const WorkloadPhase* phase = nullptr;
+  Frequency clock;
+  /// How many threads of its core are busy.
+  std::size_t sharing = 1;
+};
+
+/// Event counts, or their rates per second.
+struct Activity {
+  /// The program's own instructions, without those of polling.
+  double work = 0;
+  double instructions = 0;
+  double cycles = 0;
+  double stall_cycles = 0;
+  double misses = 0;
+  double busy = 0;
+
+  Activity plus(const Activity& rate, Seconds time) const;
+};
+
+struct DomainRates {
+  std::vector<Activity> threads;
+  /// The memory domain's share of its socket.
+  Power package;
+  Power dram;
+};
+
+/// The steady state of the threads of one memory domain. An instruction takes its core time, which follows the clock;
+/// the latency of its misses, which does not; and a queueing delay per miss that grows as the bandwidth saturates.
+DomainRates solve(const Machine& machine, std::span<const ThreadLoad> loads);
+
+}  // namespace ecos::sim

@@ -1,0 +1,162 @@
+#include "ecos/sim/node/sandbox.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+#include <map>
+
+#include "ecos/base/process.hpp"
+#include "ecos/base/text.hpp"
+
+namespace ecos::sim {
+namespace {
+
+/// Names in a folder with what to put there instead; an empty source just hides the name.
+using Replacements = std::map<std::string, std::string>;
+
+Result<> checked(int status, std::string_view what, std::string_view path) {
+  if (status != 0) return fail("cannot {} {}: {}", what, path, errno_text());
+  return {};
+}
+
+Result<> cover(const std::string& source, const std::string& target) {
+  return checked(::mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr), "cover", target);
+}
+
+Result<> hide(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return {};
+  if (!S_ISDIR(status.st_mode)) return cover("/dev/null", path);
+  return checked(::mount("ecos-sim", path.c_str(), "tmpfs", MS_RDONLY, "mode=755"), "hide", path);
+}
+
+Result<> place(const std::string& source, const std::string& target) {
+  struct stat status{};
+  if (::lstat(source.c_str(), &status) != 0) return {};
+  if (S_ISLNK(status.st_mode)) {
+    std::array<char, PATH_MAX> link{};
+    if (::readlink(source.c_str(), link.data(), link.size() - 1) < 0) return {};
+    return checked(::symlink(link.data(), target.c_str()), "link", target);
+  }
+  ECOS_TRY(checked(S_ISDIR(status.st_mode) ? ::mkdir(target.c_str(), 0755) : ::mknod(target.c_str(), S_IFREG | 0644, 0),
+                   "make", target));
+  return cover(source, target);
+}
+
+/// A mount needs something to cover. To add names to a folder, the folder is rebuilt in memory from its own entries.
+Result<> rebuild(const std::string& folder, Replacements entries) {
+  const Fd original = ECOS_TRY(open_file(folder, O_PATH | O_DIRECTORY));
+  for (const std::string& name : list_directory(folder)) {
+    entries.emplace(name, fmt::format("/proc/self/fd/{}/{}", original.get(), name));
+  }
+  ECOS_TRY(checked(::mount("ecos-sim", folder.c_str(), "tmpfs", 0, "mode=755"), "cover", folder));
+  for (const auto& [name, source] : entries) ECOS_TRY(place(source, fmt::format("{}/{}", folder, name)));
+  return {};
+}
+
+Result<> cover_host(const std::string& tree, bool host_cpufreq) {
+  if (!host_cpufreq) ECOS_TRY(cover(tree + "/cpu", "/sys/devices/system/cpu"));
+  if (exists("/sys/devices/system/node")) ECOS_TRY(cover(tree + "/node", "/sys/devices/system/node"));
+  ECOS_TRY(cover(tree + "/cpuinfo", "/proc/cpuinfo"));
+  if (exists("/sys/bus/pci")) ECOS_TRY(cover(tree + "/pci", "/sys/bus/pci"));
+  if (exists("/proc/bus")) ECOS_TRY(cover(tree + "/bus", "/proc/bus"));
+  ECOS_TRY(exists("/dev/cpu") ? cover(tree + "/dev", "/dev/cpu") : rebuild("/dev", {{"cpu", tree + "/dev"}}));
+  Replacements classes;
+  for (const std::string& name : list_directory(tree + "/class"))
+    classes[name] = fmt::format("{}/class/{}", tree, name);
+  ECOS_TRY(rebuild("/sys/class", classes));
+  ECOS_TRY(rebuild("/etc", {{"likwid_topo.cfg", tree + "/likwid_topo.cfg"}, {"likwid.cfg", ""}}));
+
+  for (const char* path : {"/dev/mem", "/dev/hsmp", "/dev/isst_interface", "/sys/bus/event_source", "/sys/cray",
+                           "/sys/devices/virtual/powercap", "/sys/kernel/security"}) {
+    ECOS_TRY(hide(path));
+  }
+  for (const std::string& name : list_directory("/dev")) {
+    if (name.starts_with("msr")) ECOS_TRY(hide("/dev/" + name));
+  }
+  return {};
+}
+
+Result<> become_root_of_own_namespace() {
+  const uid_t uid = ::geteuid();
+  const gid_t gid = ::getegid();
+  if (uid == 0) return {};
+  ECOS_TRY(checked(::unshare(CLONE_NEWUSER), "enter", "a user namespace"));
+  ECOS_TRY(write_file("/proc/self/setgroups", "deny"));
+  ECOS_TRY(write_file("/proc/self/uid_map", fmt::format("0 {} 1", uid)));
+  return write_file("/proc/self/gid_map", fmt::format("0 {} 1", gid));
+}
+
+/// The child's part. It closes `mounted` once the tree can be served, and returns only on failure.
+Result<> enter_and_run(std::span<const std::string> command, bool host_cpufreq, Fd device, Fd mounted,
+                       const std::string& tree) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ECOS_TRY(checked(::unshare(CLONE_NEWNS), "enter", "a mount namespace"));
+  ECOS_TRY(checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "detach", "the host's mounts"));
+  const std::string options = fmt::format("fd={},rootmode=40000,user_id=0,group_id={},allow_other,default_permissions",
+                                          device.get(), ::getegid());
+  ECOS_TRY(
+      checked(::mount("ecos-sim", tree.c_str(), "fuse", MS_NOSUID | MS_NODEV, options.c_str()), "mount FUSE at", tree));
+  write_all(mounted.get(), "m");
+  mounted = Fd();
+  device = Fd();
+
+  Result<> covered = cover_host(tree, host_cpufreq);
+  ::umount2(tree.c_str(), MNT_DETACH);
+  ::rmdir(tree.c_str());
+  if (!covered) return covered;
+  // A working folder that has just been covered would still lead to the host's files.
+  std::array<char, PATH_MAX> folder{};
+  if (::getcwd(folder.data(), folder.size()) == nullptr || ::chdir(folder.data()) != 0)
+    ECOS_TRY(checked(::chdir("/"), "enter", "/"));
+
+  // Otherwise hwloc and LIKWID ask the real CPU, and keep to the real CPUs that this process may run on.
+  ::setenv("HWLOC_COMPONENTS", "-x86", 1);
+  ::setenv("LIKWID_IGNORE_CPUSET", "1", 1);
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::execvp(command.front().c_str(), argument_vector(command).data());
+  return bad_input("cannot run {}: {}", quote(command.front()), errno_text());
+}
+
+Result<Sandbox> start(std::span<const std::string> command, bool host_cpufreq) {
+  ECOS_TRY(become_root_of_own_namespace());
+  Sandbox sandbox{0, ECOS_TRY(open_file("/dev/fuse", O_RDWR))};
+  std::string tree = "/tmp/ecos-sim-XXXXXX";
+  std::array<int, 2> ends{};
+  if (::mkdtemp(tree.data()) == nullptr || ::pipe2(ends.data(), O_CLOEXEC) != 0)
+    return fail("cannot make {}: {}", tree, errno_text());
+  const Fd mounted(ends[0]);
+  sandbox.command = ::fork();
+  if (sandbox.command == 0) {
+    const Error error = enter_and_run(command, host_cpufreq, std::move(sandbox.fuse_device), Fd(ends[1]), tree).error();
+    write_all(STDERR_FILENO, fmt::format("ecos-sim: {}\n", error.message));
+    ::_exit(static_cast<int>(error.blame));
+  }
+  ::close(ends[1]);
+  char mark = 0;
+  if (::read(mounted.get(), &mark, 1) == 1) return sandbox;
+  ::waitpid(sandbox.command, nullptr, 0);
+  ::rmdir(tree.c_str());
+  return fail("the mounts failed");
+}
+
+}  // namespace
+
+Result<Sandbox> start_in_sandbox(std::span<const std::string> command, bool host_cpufreq) {
+  auto sandbox = start(command, host_cpufreq);
+  if (sandbox) return sandbox;
+  return fail("{}; an emulated node needs /dev/fuse, and root or user namespaces. Without them, try: ecos-sim run",
+              sandbox.error().message);
+}
+
+}  // namespace ecos::sim

@@ -1,0 +1,9 @@
+#include "ecos/sim/commands.hpp"
+
+namespace ecos::sim {
+
+Result<int> run_node(const NodeOptions& /*options*/) {
+  return fail("this build has no emulated node; install libfuse3-dev and build with -DECOS_WITH_FUSE=ON");
+}
+
+}  // namespace ecos::sim

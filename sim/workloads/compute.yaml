@@ -1,0 +1,3 @@
+# Small matrix products that stay in the cache.
+phases:
+  - {cpi: 0.4, misses_per_1000: 0.1, parallel_misses: 4}
