@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# What the scripts share: the packages that each purpose needs, installing them, and building.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${ECOS_BUILD:-$root/build}
+export PATH=$build/bin:$PATH:/usr/sbin:/sbin
+
+packages_for() {
+  case $1 in
+    build)
+      echo g++ cmake ninja-build pkg-config likwid libcpupower-dev libsystemd-dev prometheus-cpp-dev libyaml-cpp-dev \
+        libhwloc-dev libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev libfuse3-dev jq
+      ;;
+    test)
+      echo libgtest-dev libgmock-dev librapidcheck-dev libpfm4-dev python3-pytest linux-cpupower prometheus util-linux
+      ;;
+    full) echo ;;
+    lint) echo clang-format-22 clang-tidy-22 shellcheck flake8 git ;;
+  esac
+}
+
+say() { printf '\033[1m%s\033[0m\n' "$*" | if [ -t 2 ]; then cat; else sed 's/\x1b\[[01]m//g'; fi >&2; }
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Installs whatever is missing of the packages for the purposes given. No service is started or left enabled.
+install_for() {
+  local purpose package missing=()
+  if ! command -v dpkg-query >/dev/null; then
+    say "This is not Debian; install the equivalents of: $(for purpose; do packages_for "$purpose"; done | xargs)"
+    return
+  fi
+  for package in $(for purpose; do packages_for "$purpose"; done); do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  say "Installing with apt-get, without starting any service: ${missing[*]}"
+  if [ "$(id -u)" -ne 0 ] && ! { command -v sudo >/dev/null && sudo -v; }; then
+    say "That needs root. Ask an administrator to run: apt-get install --no-install-recommends ${missing[*]}"
+    exit 1
+  fi
+  as_root bash "$root/scripts/install-packages" "${missing[@]}"
+}
+
+# Configures with the given CMake options and builds, showing the log only if that fails.
+build_with() {
+  local generator=()
+  [ -e "$build/CMakeCache.txt" ] || generator=(-G Ninja)
+  say "Building in $build (a few minutes the first time)"
+  mkdir -p "$build"
+  if ! { cmake -S "$root" -B "$build" "${generator[@]}" "$@" && cmake --build "$build" --parallel "$(nproc)"; } \
+    >"$build/build.log" 2>&1; then
+    tail -n 60 "$build/build.log" >&2
+    exit 1
+  fi
+}

@@ -1,0 +1,32 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_library(PFM_LIBRARY pfm REQUIRED)
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+include(GoogleTest)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(unit-tests ${unit_tests})
+target_include_directories(unit-tests PRIVATE .)
+target_compile_options(unit-tests PRIVATE -O0)
+target_link_libraries(unit-tests PRIVATE ecos_ecosd ecos_ecosctl ecos_sim GTest::gmock_main rapidcheck ${PFM_LIBRARY})
+gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 300)
+
+# Every test function of tests/system is one CTest test. Those in slow/ run with `scripts/test --full`.
+file(GLOB_RECURSE system_tests CONFIGURE_DEPENDS system/test_*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${system_tests})
+foreach(file ${system_tests})
+  get_filename_component(topic ${file} NAME_WE)
+  string(REPLACE test_ "" topic ${topic})
+  set(label system)
+  if(file MATCHES /slow/[^/]*$)
+    set(label slow)
+  endif()
+  file(STRINGS ${file} functions REGEX "^def test_")
+  foreach(function ${functions})
+    string(REGEX REPLACE "^def test_([a-z0-9_]+).*" "\\1" name ${function})
+    add_test(NAME ${topic}.${name} COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${file}::test_${name})
+    set_tests_properties(${topic}.${name} PROPERTIES
+      LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 1500
+      ENVIRONMENT "ECOS_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+  endforeach()
+endforeach()
