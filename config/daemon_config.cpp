@@ -52,6 +52,7 @@ void read_policy(Section& top, GovernorSettings& governor) {
   top.get("policy", governor.policy, policy_names);
   top.get("max_slowdown", governor.max_slowdown, parse_max_slowdown);
   top.get_optional("platform_power", governor.platform_power, parse_platform_power);
+  top.get("assume_parallel", governor.assume_parallel, parse_bool);
   top.section("threshold", [&](Section& threshold) {
     threshold.get("enter", governor.threshold.enter, percent_in(0, 1));
     threshold.get("leave", governor.threshold.leave, percent_in(0, 1));
@@ -76,6 +77,10 @@ void read_config(Section& top, DaemonConfig& config) {
   top.get_optional("node_type", config.node_type, name_text);
   top.get("run_dir", config.run_dir, parse_run_dir);
   top.get("state_dir", config.state_dir, absolute_path);
+  top.section("trace", [&](Section& trace) {
+    trace.get_optional("file", config.trace.file, absolute_path);
+    trace.get("max_size", config.trace.max_bytes, parse_bytes);
+  });
   top.section("metrics", [&](Section& metrics) {
     metrics.get("listen", config.metrics.listen, parse_listen);
     metrics.get("refresh", config.metrics.refresh, duration_in(Seconds(0.01), Seconds(3600)));
@@ -103,8 +108,9 @@ Result<DaemonConfig> load_daemon_config(const std::optional<std::string>& path) 
 
 DaemonConfig salvage_daemon_config(const std::optional<std::string>& path) {
   DaemonConfig config;
-  const std::string text = read_file(path.value_or(std::string(default_config_file)), max_yaml_bytes).value_or("");
-  for (const std::string_view line : words(without_bom(text), "\r\n")) {
+  const std::string text =
+      plain_text(read_file(path.value_or(std::string(default_config_file)), max_yaml_bytes).value_or(""));
+  for (const std::string_view line : words(text, "\n")) {
     if (!line.starts_with("run_dir") && !line.starts_with("state_dir")) continue;
     const auto alone = parse_daemon_config(line, "");
     if (alone && line.starts_with("run_dir")) config.run_dir = alone->run_dir;

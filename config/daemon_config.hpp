@@ -25,17 +25,26 @@ struct MetricsSettings {
   bool operator==(const MetricsSettings&) const = default;
 };
 
+struct TraceSettings {
+  /// Nothing records no trace.
+  std::optional<std::string> file;
+  double max_bytes = 1e9;
+
+  bool operator==(const TraceSettings&) const = default;
+};
+
 /// ecosd.yaml. docs/configuration.md describes each key.
 struct DaemonConfig {
   Mode mode = Mode::observe;
   GovernorSettings governor;
-  Seconds interval{1};
+  Seconds interval{0.1};
   CounterSettings counters;
   std::optional<Frequency> floor;
   std::optional<std::string> node_type;
   std::string run_dir = "/run/ecos";
   std::string state_dir = "/var/lib/ecos";
   MetricsSettings metrics;
+  TraceSettings trace;
 };
 
 Result<DaemonConfig> parse_daemon_config(std::string_view text, const std::string& name);

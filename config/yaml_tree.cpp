@@ -117,17 +117,10 @@ class TreeBuilder final : public YAML::EventHandler {
   std::size_t bytes_ = 0;
 };
 
-/// yaml-cpp reads UTF-16 and CRLF, but takes a lone carriage return for text.
-std::string with_line_feeds(std::string_view text) {
-  std::string copy(text);
-  if (copy.find('\n') == std::string::npos) std::ranges::replace(copy, '\r', '\n');
-  return copy;
-}
-
 }  // namespace
 
 Result<YamlValue> parse_yaml(std::string_view text, const std::string& name) {
-  std::istringstream stream(with_line_feeds(text));
+  std::istringstream stream(plain_text(text));
   TreeBuilder builder;
   try {
     YAML::Parser parser(stream);

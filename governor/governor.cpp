@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ecos/governor/budget/budget_policy.hpp"
 #include "ecos/governor/threshold.hpp"
 
 namespace ecos {
@@ -21,7 +22,9 @@ class FixedPolicy final : public Policy {
   std::optional<Frequency> cap_;
 };
 
-std::unique_ptr<Policy> make_policy(const Topology& topology, const GovernorSettings& settings) {
+std::unique_ptr<Policy> make_policy(const Topology& topology, std::span<const ClockDomain> domains,
+                                    const GovernorSettings& settings) {
+  if (settings.policy == PolicyKind::budget) return std::make_unique<budget::BudgetPolicy>(topology, domains, settings);
   if (settings.policy == PolicyKind::fixed) return std::make_unique<FixedPolicy>(settings.fixed_cap);
   return std::make_unique<ThresholdPolicy>(topology, settings.threshold);
 }
@@ -44,8 +47,8 @@ Cap step_for(const ClockDomain& domain, std::optional<Frequency> limit) {
   return step == domain.steps.end() ? domain.steps.back() : *step;
 }
 
-Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, const GovernorSettings& settings)
-    : Governor(topology, std::move(domains), make_policy(topology, settings)) {}
+Governor::Governor(const Topology& topology, const std::vector<ClockDomain>& domains, const GovernorSettings& settings)
+    : Governor(topology, domains, make_policy(topology, domains, settings)) {}
 
 Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy)
     : domains_(std::move(domains)),

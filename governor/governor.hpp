@@ -21,7 +21,7 @@ struct Decision {
 /// Turns samples into caps. It does no I/O, reads no clock and, once built, allocates nothing.
 class Governor {
  public:
-  Governor(const Topology& topology, std::vector<ClockDomain> domains, const GovernorSettings& settings);
+  Governor(const Topology& topology, const std::vector<ClockDomain>& domains, const GovernorSettings& settings);
   Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy);
 
   /// `in_force` is by domain and `constraints` by CPU. The result stands until the next call.

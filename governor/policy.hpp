@@ -19,6 +19,8 @@ struct Constraint {
   std::optional<double> max_slowdown;
   /// Tells jobs apart: what was learnt under one value is not used under another.
   std::uint64_t job = 0;
+  /// How many nodes the job has, where that is known.
+  std::size_t nodes = 1;
 
   bool operator==(const Constraint&) const = default;
 };

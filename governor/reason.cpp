@@ -1,5 +1,6 @@
 #include "ecos/governor/reason.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace ecos {
@@ -36,6 +37,11 @@ constexpr std::array<Wording, reason_count> wordings{{
 }  // namespace
 
 std::string_view name_of(Reason reason) { return wordings.at(static_cast<std::size_t>(reason)).name; }
+
+std::optional<Reason> reason_named(std::string_view name) {
+  const auto* found = std::ranges::find(wordings, name, &Wording::name);
+  return found == wordings.end() ? std::nullopt : std::optional(static_cast<Reason>(found - wordings.begin()));
+}
 
 std::string_view explain(Reason reason) { return wordings.at(static_cast<std::size_t>(reason)).phrase; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace ecos {
@@ -33,6 +34,7 @@ inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::wit
 
 /// The stable word for JSON and records.
 std::string_view name_of(Reason reason);
+std::optional<Reason> reason_named(std::string_view name);
 /// The phrase for people.
 std::string_view explain(Reason reason);
 

@@ -8,8 +8,8 @@
 
 namespace ecos {
 
-enum class PolicyKind : std::uint8_t { threshold, fixed };
-inline constexpr Names<PolicyKind, 2> policy_names{{"threshold", "fixed"}};
+enum class PolicyKind : std::uint8_t { budget, threshold, fixed };
+inline constexpr Names<PolicyKind, 3> policy_names{{"budget", "threshold", "fixed"}};
 
 struct ThresholdSettings {
   /// A thread is capped once its stall ratio and its socket's mean reach `enter`, until either falls below `leave`.
@@ -23,10 +23,12 @@ struct ThresholdSettings {
 };
 
 struct GovernorSettings {
-  PolicyKind policy = PolicyKind::threshold;
+  PolicyKind policy = PolicyKind::budget;
   double max_slowdown = 0.03;
   /// The node's power beyond package and DRAM. Nothing means from the node's meter, else 50 W a socket.
   std::optional<Power> platform_power;
+  /// Treat all work as part of a job with several nodes, for sites where no scheduler says which is.
+  bool assume_parallel = false;
   ThresholdSettings threshold;
   /// Nothing means the floor.
   std::optional<Frequency> fixed_cap;
