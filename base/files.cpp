@@ -45,6 +45,28 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
                    limit >> (large ? 20U : 10U), large ? "MiB" : "KiB");
 }
 
+Result<> for_each_line(const Fd& file, std::size_t longest, const LineVisitor& visit) {
+  std::vector<char> block(1U << 16U);
+  std::string carried;
+  bool skipping = false;
+  std::size_t number = 1;
+  while (true) {
+    const ssize_t count = ::read(file.get(), block.data(), block.size());
+    if (count < 0 && errno != EINTR) return fail("{}", errno_text());
+    if (count == 0) return carried.empty() ? Result<>() : visit(carried, number, false);
+    std::string_view text(block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n'), ++number) {
+      if (!std::exchange(skipping, false)) ECOS_TRY(visit(carried.append(text.substr(0, end)), number, true));
+      carried.clear();
+      text.remove_prefix(end + 1);
+    }
+    if (!skipping) carried += text;
+    if (carried.size() <= longest) continue;
+    ECOS_TRY(visit(std::exchange(carried, {}), number, false));
+    skipping = true;
+  }
+}
+
 bool write_all(int fd, std::string_view data) {
   while (!data.empty()) {
     const ssize_t count = ::write(fd, data.data(), data.size());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,6 +52,11 @@ Result<> make_directories(const std::string& path, unsigned mode = 0755);
 bool exists(const std::string& path);
 /// Sorted names; empty if the folder cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
+
+/// Hands over a file's lines one by one, in memory that does not grow with the file. `whole` is false for a last line
+/// without its line break, and for the start of a line that is longer than `longest` bytes.
+using LineVisitor = std::function<Result<>(std::string_view line, std::size_t number, bool whole)>;
+Result<> for_each_line(const Fd& file, std::size_t longest, const LineVisitor& visit);
 
 /// A kernel attribute's text, trimmed. Nothing if it cannot be read.
 std::optional<std::string> read_attribute(const std::string& path);

@@ -18,6 +18,31 @@ inline std::string to_text(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+/// JSON from outside. Text that is malformed, or nested deep enough to exhaust the stack of a copy, gives null.
+inline Json parse_json(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\\') ++i;
+    if (c == '"') quoted = !quoted;
+    if (!quoted && (c == ']' || c == '}')) --depth;
+    if (!quoted && (c == '[' || c == '{') && ++depth > 32) return nullptr;
+  }
+  Json json = Json::parse(text, nullptr, false);
+  return json.is_discarded() ? Json() : std::move(json);
+}
+
+/// JSON from outside as a struct, or an error in place of an exception.
+template <class T>
+Result<T> decode(const Json& json) {
+  try {
+    return json.get<T>();
+  } catch (const std::exception& error) {
+    return bad_input("malformed content: {}", error.what());
+  }
+}
+
 inline void print_json(const Json& json) { fmt::print("{}\n", to_text(json, 2)); }
 
 }  // namespace ecos

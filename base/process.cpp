@@ -125,6 +125,15 @@ void raise_descriptor_limit() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+std::set<std::string> running_programs() {
+  std::set<std::string> names;
+  for (const std::string& entry : list_directory("/proc")) {
+    if (entry.front() < '1' || entry.front() > '9') continue;
+    if (auto name = read_attribute("/proc/" + entry + "/comm")) names.insert(std::move(*name));
+  }
+  return names;
+}
+
 std::string host_name() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);

@@ -4,6 +4,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -66,6 +67,8 @@ timespec time_until(SteadyTime deadline);
 
 /// For programs that keep several descriptors per CPU.
 void raise_descriptor_limit();
+/// The kernel's short names of all processes.
+std::set<std::string> running_programs();
 std::string host_name();
 
 }  // namespace ecos

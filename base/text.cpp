@@ -1,6 +1,7 @@
 #include "ecos/base/text.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <numeric>
@@ -20,6 +21,21 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
+}
+
+std::string from_utf16(std::string_view bytes) {
+  std::string text(bytes.size() * 2, '\0');
+  std::string input(bytes);
+  char* in = input.data();
+  char* out = text.data();
+  std::size_t in_left = input.size();
+  std::size_t out_left = text.size();
+  iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+  const bool whole =
+      reinterpret_cast<std::intptr_t>(converter) != -1 && ::iconv(converter, &in, &in_left, &out, &out_left) == 0;
+  if (reinterpret_cast<std::intptr_t>(converter) != -1) ::iconv_close(converter);
+  // Bytes that do not convert are passed on, for the reader to refuse; a part of a file must not pass for the whole.
+  return whole ? text.substr(0, text.size() - out_left) : std::string(bytes);
 }
 
 }  // namespace
@@ -46,6 +62,18 @@ std::string_view trim(std::string_view text) {
 }
 
 std::string_view without_bom(std::string_view text) { return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text; }
+
+std::string plain_text(std::string_view bytes) {
+  const bool utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  const std::string source = utf16 ? from_utf16(bytes) : std::string(without_bom(bytes));
+  std::string text;
+  text.reserve(source.size());
+  for (std::size_t i = 0; i < source.size(); ++i) {
+    if (source[i] != '\r') text += source[i];
+    if (source[i] == '\r' && (i + 1 == source.size() || source[i + 1] != '\n')) text += '\n';
+  }
+  return text;
+}
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);

@@ -15,6 +15,9 @@ std::string_view version();
 std::string_view trim(std::string_view text);
 /// The text without a leading UTF-8 byte-order mark.
 std::string_view without_bom(std::string_view text);
+/// A text file's bytes as UTF-8 with line feeds, whether it was saved with a byte-order mark, as UTF-16, or with
+/// other line ends.
+std::string plain_text(std::string_view bytes);
 std::string lower_case(std::string_view text);
 /// The pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -1,7 +1,9 @@
 ecos_library(
   SOURCES in_process.cpp model/closed_loop.cpp model/machine.cpp model/node_model.cpp model/physics.cpp model/shipped.cpp model/workload.cpp
           node/work_client.cpp
-  USES base governor config)
+          score/baselines.cpp score/curves.cpp score/fit.cpp score/replay.cpp score/report.cpp score/scorecard.cpp score/suites.cpp
+  USES base governor config
+  LINKS PkgConfig::nlopt Threads::Threads)
 
 if(ECOS_WITH_FUSE)
   target_sources(ecos_sim PRIVATE

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ecos/base/cpu_set.hpp"
-#include "ecos/base/units.hpp"
+#include "ecos/sim/score/replay.hpp"
 
 // ecos-sim's subcommands. Each returns its exit status.
 namespace ecos::sim {
@@ -33,6 +33,30 @@ struct RunOptions {
   std::optional<std::string> config_file;
 };
 
+enum class Suite : std::uint8_t { curves, applications, hazards };
+inline constexpr Names<Suite, 3> suite_names{{"curves", "applications", "hazards"}};
+
+struct ScoreOptions {
+  /// Nothing means the project's own models.
+  std::optional<std::string> curves;
+  ReplaySettings replay;
+  bool one_policy = false;
+  int seeds = 1;
+  Suite suite = Suite::curves;
+  std::optional<std::string> svg;
+  bool json = false;
+};
+
+struct FitOptions {
+  std::string curves;
+  std::string machine = "icelake";
+  /// Nothing means the machine's name.
+  std::optional<std::string> cpu;
+  bool json = false;
+};
+
+Result<int> run_fit(const FitOptions& options);
+Result<int> run_score(const ScoreOptions& options);
 Result<int> run_node(const NodeOptions& options);
 Result<int> run_work(const WorkOptions& options);
 Result<int> run_in_process(const RunOptions& options);

@@ -1,4 +1,5 @@
 #include "ecos/base/command.hpp"
+#include "ecos/config/daemon_config.hpp"
 #include "ecos/config/section.hpp"
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/model/shipped.hpp"
@@ -10,6 +11,8 @@ struct Options {
   NodeOptions node;
   WorkOptions work;
   RunOptions run;
+  ScoreOptions score;
+  FitOptions fit;
 };
 
 std::string help_for(Shipped kind) { return "A YAML file, or " + alternatives(shipped_names(kind)); }
@@ -23,8 +26,37 @@ void add_work_flags(CLI::App& app, WorkOptions& work) {
   app.add_flag("--json", work.json, "Print JSON");
 }
 
+void add_score_flags(CLI::App& app, ScoreOptions& score) {
+  app.add_option("--curves", score.curves, "A CSV file of measured curves; the shipped models by default")
+      ->type_name("FILE");
+  add_value(app, "--policy", score.replay.policy, contender_names,
+            "Score only budget, threshold, fixed, stall-clock or cuttlefish, curve by curve")
+      ->each([&](const std::string&) { score.one_policy = true; });
+  add_value(app, "--stalls", score.replay.stalls, stall_names,
+            "What the stall event counts: tight (default), loose or hidden");
+  add_value(app, "--max-slowdown", score.replay.max_slowdown, parse_max_slowdown, "The budget; 3% by default");
+  add_value(app, "--cap", score.replay.fixed_cap, parse_frequency, "The fixed policy's cap; the best one by default");
+  add_value(app, "--seed", score.replay.seed, integer_in(0, std::numeric_limits<std::int64_t>::max()),
+            "The first seed; 1 by default");
+  add_value(app, "--seeds", score.seeds, integer_in(1, 1000), "How many seeds to average over; 1 by default");
+  add_value(app, "--suite", score.suite, suite_names, "curves (default), applications or hazards");
+  app.add_flag("!--no-meters", score.replay.metered, "Hide the power from the governor");
+  app.add_option("--svg", score.svg, "Draw saving against slowdown into this file")->type_name("FILE");
+  app.add_flag("--json", score.json, "Print JSON");
+}
+
 void declare(CLI::App& app, Action& chosen, Options& options) {
   app.require_subcommand(0, 1);
+  add_score_flags(add_command(app, "score", "Score policies on curves of time and power against the clock", chosen,
+                              [&] { return run_score(options.score); }),
+                  options.score);
+
+  CLI::App& fit = add_command(app, "fit", "Fit a machine's bandwidth and power to measured curves", chosen,
+                              [&] { return run_fit(options.fit); });
+  fit.add_option("--curves", options.fit.curves, "A CSV file of measured curves")->type_name("FILE")->required();
+  fit.add_option("--machine", options.fit.machine, help_for(Shipped::machine))->capture_default_str();
+  fit.add_option("--cpu", options.fit.cpu, "Use the curves with this in the column cpu; the machine's name by default");
+  fit.add_flag("--json", options.fit.json, "Print JSON");
 
   CLI::App& node =
       add_command(app, "node", "Run a command on an emulated node", chosen, [&] { return run_node(options.node); });

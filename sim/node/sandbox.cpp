@@ -68,14 +68,18 @@ Result<> cover_host(const std::string& tree, bool host_cpufreq) {
   ECOS_TRY(cover(tree + "/cpuinfo", "/proc/cpuinfo"));
   if (exists("/sys/bus/pci")) ECOS_TRY(cover(tree + "/pci", "/sys/bus/pci"));
   if (exists("/proc/bus")) ECOS_TRY(cover(tree + "/bus", "/proc/bus"));
-  ECOS_TRY(exists("/dev/cpu") ? cover(tree + "/dev", "/dev/cpu") : rebuild("/dev", {{"cpu", tree + "/dev"}}));
+  // LIKWID maps an Ice Lake's memory controllers from /dev/mem, and gets zeros.
+  ECOS_TRY(rebuild("/dev", {{"cpu", tree + "/dev"}, {"mem", ""}, {"ptmx", ""}}));
+  // The kernel finds no terminals from a ptmx that is a mount of its own.
+  ECOS_TRY(checked(::symlink("pts/ptmx", "/dev/ptmx"), "link", "/dev/ptmx"));
+  ECOS_TRY(place("/dev/zero", "/dev/mem"));
   Replacements classes;
   for (const std::string& name : list_directory(tree + "/class"))
     classes[name] = fmt::format("{}/class/{}", tree, name);
   ECOS_TRY(rebuild("/sys/class", classes));
   ECOS_TRY(rebuild("/etc", {{"likwid_topo.cfg", tree + "/likwid_topo.cfg"}, {"likwid.cfg", ""}}));
 
-  for (const char* path : {"/dev/mem", "/dev/hsmp", "/dev/isst_interface", "/sys/bus/event_source", "/sys/cray",
+  for (const char* path : {"/dev/port", "/dev/hsmp", "/dev/isst_interface", "/sys/bus/event_source", "/sys/cray",
                            "/sys/devices/virtual/powercap", "/sys/kernel/security"}) {
     ECOS_TRY(hide(path));
   }

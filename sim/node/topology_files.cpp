@@ -119,6 +119,9 @@ std::string likwid_topology(const NodeModel& model) {
   const auto put = [&](std::string_view group, std::initializer_list<std::pair<std::string_view, std::size_t>> fields) {
     for (const auto& [key, value] : fields) text += fmt::format("{} {} = {}\n", group, key, value);
   };
+  // LIKWID works out the enable bits from this, and from Ice Lake on there is a fourth.
+  const std::size_t fixed_counters =
+      machine.cpu.model >= 106 && machine.cpu.model != 142 && machine.cpu.model != 158 ? 4 : 3;
   put("cpuid_info", {{"family", machine.cpu.family},
                      {"model", machine.cpu.model},
                      {"stepping", 4},
@@ -130,7 +133,7 @@ std::string likwid_topology(const NodeModel& model) {
                      {"perf_version", 3},
                      {"perf_num_ctr", machine.cpu.intel ? 8 : 6},
                      {"perf_width_ctr", 48},
-                     {"perf_num_fixed_ctr", 3}});
+                     {"perf_num_fixed_ctr", fixed_counters}});
   text += fmt::format("cpuid_info osname = {}\ncpuid_info features = SSE AVX\n", machine.cpu.name);
   put("cpuid_topology", {{"numHWThreads", topology.cpu_limit()},
                          {"numSockets", machine.sockets},
@@ -204,8 +207,11 @@ void add_topology_files(FileTree& tree, NodeModel& model) {
   for (const Cpu cpu : all) add_cpu(tree, model, cpu);
   add_memory_nodes(tree, model);
   tree.constant("bus/pci/devices", pci_devices(model.machine()));
-  // On Ice Lake they also crash unless these exist. The id says that there is no memory controller to map.
-  for (const char* bus : {"7e", "fe"}) tree.constant(fmt::format("pci/devices/0000:{}:00.1/device", bus), "0x0000");
+  // On Ice Lake they also crash unless the memory controllers' devices exist.
+  for (const char* bus : {"7e", "fe"}) {
+    tree.constant(fmt::format("pci/devices/0000:{}:00.1/device", bus), "0x3451");
+    tree.constant(fmt::format("pci/devices/0000:{}:00.1/config", bus), std::string(255, '\1'));
+  }
   tree.text("cpuinfo", [&model] { return cpuinfo(model); });
   if (model.machine().cpu.intel) tree.constant("likwid_topo.cfg", likwid_topology(model));
 }

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ecos/base/result.hpp"
+
+namespace ecos {
+
+struct CsvRow {
+  std::size_t line = 0;
+  std::vector<std::string> cells;
+};
+
+struct CsvTable {
+  /// In lower case.
+  std::vector<std::string> columns;
+  std::vector<CsvRow> rows;
+  char separator = ',';
+
+  std::optional<std::size_t> column(std::string_view name) const;
+  /// A cell as a number. A decimal comma counts only where the separator is not a comma.
+  std::optional<double> number(std::string_view cell) const;
+};
+
+/// Reads CSV as spreadsheets save it: UTF-8 or UTF-16, any line end, commas, semicolons or tabs, quotes, padding and
+/// empty rows. The header is the first row that has `known_column`; titles above it are skipped.
+Result<CsvTable> parse_csv(std::string_view bytes, const std::string& name, std::string_view known_column);
+
+/// One line of CSV. Cells are quoted where they need it.
+std::string csv_line(std::span<const std::string> cells);
+/// Someone's text as a cell that no spreadsheet takes for a formula.
+std::string csv_text(std::string_view text);
+
+}  // namespace ecos
