@@ -250,11 +250,7 @@ DomainTrouble Clocks::trouble(std::size_t domain) const {
 }
 
 void Clocks::add_faults(Faults& faults) const {
-  if (policies_.empty()) {
-    faults.push_back(
-        {"no_cpufreq", control_ ? Severity::error : Severity::warning, "no CPUFreq driver, so no clock can be capped",
-         "let the operating system control P-states in the firmware settings; a virtual machine has none"});
-  }
+  if (policies_.empty()) faults.push_back(no_cpufreq(control_ ? Severity::error : Severity::warning));
   if (!journal_error_.empty()) {
     faults.push_back({"journal", Severity::error,
                       "the journal cannot be written, so nothing is capped: " + journal_error_,

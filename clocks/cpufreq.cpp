@@ -47,11 +47,19 @@ std::optional<CpufreqPolicy> read_policy(Cpu cpu, bool turbo_off) {
   policy.top = std::max(policy.table.empty() ? *fastest : policy.table.front(), *limit);
   policy.bottom = std::max({*slowest, read_frequency(cpu, "scaling_min_freq").value_or(*slowest),
                             read_frequency(cpu, "amd_pstate_lowest_nonlinear_freq").value_or(*slowest)});
+  // AMD states a maximum above the table, and Intel adds an entry 1 MHz above the nominal clock.
+  policy.boosts = !turbo_off && policy.table.size() > 1 &&
+                  (*fastest > policy.table[0] || policy.table[0] - policy.table[1] == megahertz(1));
   policy.unlimited = turbo_off ? kilohertz(std::numeric_limits<std::int32_t>::max()) : policy.top;
   return policy;
 }
 
 }  // namespace
+
+Fault no_cpufreq(Severity severity) {
+  return {"no_cpufreq", severity, "no CPUFreq driver, so no clock can be capped",
+          "let the operating system control P-states in the firmware settings; a virtual machine has none"};
+}
 
 std::string cpufreq_path(Cpu cpu, std::string_view file) {
   return fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/{}", cpu, file);

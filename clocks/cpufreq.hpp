@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ecos/base/cpu_set.hpp"
-#include "ecos/base/units.hpp"
+#include "ecos/base/fault.hpp"
 
 namespace ecos {
 
@@ -26,9 +26,13 @@ struct CpufreqPolicy {
   Frequency limit;
   /// The request that limits nothing, even after a passing limit has gone.
   Frequency unlimited;
+  /// The top entry of the table stands for all of turbo.
+  bool boosts = false;
   /// Fastest first; empty if the driver takes any value.
   std::vector<Frequency> table;
 };
+
+Fault no_cpufreq(Severity severity);
 
 std::string cpufreq_path(Cpu cpu, std::string_view file);
 std::vector<CpufreqPolicy> read_policies(const CpuSet& online);

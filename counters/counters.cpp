@@ -64,10 +64,7 @@ void Counters::open_source(Seconds patience) {
   next_attempt_ = after(now(), retry_delay);
   const auto events = events_for(identity_, settings_);
   if (!events) {
-    fault_ = {"no_counters", Severity::error,
-              fmt::format("no hardware counters: ECOS knows no memory-stall event for {} (family {}, model {})",
-                          identity_.name, identity_.family, identity_.model),
-              "name one under events.stalls in the config; until then nothing is capped"};
+    fault_ = no_stall_event(identity_);
     return;
   }
   std::vector<std::string> causes;
@@ -80,10 +77,7 @@ void Counters::open_source(Seconds patience) {
     adopt("perf", PerfSource::open(countable_cpus(cpus_, *events), perf_events_for(identity_, *events)));
   }
   fault_.reset();
-  if (!source_) {
-    fault_ = {"no_counters", Severity::error, fmt::format("no hardware counters ({})", join(causes, "; ")),
-              "run as root after: modprobe msr; a virtual machine needs a virtual PMU. Until then nothing is capped"};
-  }
+  if (!source_) fault_ = no_counter_source(join(causes, "; "));
 }
 
 const Sample& Counters::read(std::int64_t index) {

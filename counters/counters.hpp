@@ -19,6 +19,8 @@ class Counters {
 
   /// After a hotplug or a new config. Energy totals go on.
   void reconfigure(const Topology& topology, const CounterSettings& settings, Seconds interval);
+  /// Counts through this source from now on.
+  void use(std::unique_ptr<CounterSource> source) { source_ = std::move(source); }
   /// While lent, ECOS has no counter programmed, so that a job's profiler finds them all free.
   void lend(bool lent);
 

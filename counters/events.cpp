@@ -78,6 +78,18 @@ bool covers(const Microarchitecture& row, const CpuIdentity& cpu) {
 
 }  // namespace
 
+Fault no_stall_event(const CpuIdentity& cpu) {
+  return {"no_counters", Severity::error,
+          fmt::format("no hardware counters: ECOS knows no memory-stall event for {} (family {}, model {})", cpu.name,
+                      cpu.family, cpu.model),
+          "name one under events.stalls in the config; until then nothing is capped"};
+}
+
+Fault no_counter_source(const std::string& causes) {
+  return {"no_counters", Severity::error, fmt::format("no hardware counters ({})", causes),
+          "run as root after: modprobe msr; a virtual machine needs a virtual PMU. Until then nothing is capped"};
+}
+
 std::span<const Microarchitecture> event_table() {
   static const std::vector<Microarchitecture> table = build_table();
   return table;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ecos/base/event_code.hpp"
+#include "ecos/base/fault.hpp"
 #include "ecos/counters/cpu_identity.hpp"
 
 namespace ecos {
@@ -33,6 +34,9 @@ struct Microarchitecture {
   /// Only the performance cores have the stall event.
   bool hybrid = false;
 };
+
+Fault no_stall_event(const CpuIdentity& cpu);
+Fault no_counter_source(const std::string& causes);
 
 std::span<const Microarchitecture> event_table();
 /// The table's row for this CPU with the site's events in place, or the site's events alone.

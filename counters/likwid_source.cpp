@@ -3,10 +3,9 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
-
-#include "ecos/base/parse.hpp"
 
 namespace ecos {
 namespace {
@@ -25,25 +24,33 @@ SteadyTime now() { return std::chrono::steady_clock::now(); }
 std::string argument_for(const Event& event) { return fmt::format("{:#x}={}", event.code.selector(), event.likwid); }
 
 bool likwid_tool_runs() {
-  return std::ranges::any_of(list_directory("/proc"), [](const std::string& entry) {
-    if (!to_integer(entry)) return false;
-    const std::string name = read_attribute("/proc/" + entry + "/comm").value_or("");
-    return name == "likwid-perfctr" || name == "likwid-accessD" || name == "likwid-lua";
-  });
+  const std::set<std::string> programs = running_programs();
+  return programs.contains("likwid-perfctr") || programs.contains("likwid-accessD") || programs.contains("likwid-lua");
 }
 
 }  // namespace
 
-Result<std::unique_ptr<CounterSource>> LikwidSource::open(const CpuSet& cpus, const CpuIdentity& identity,
-                                                          const Microarchitecture& events, Seconds patience) {
+Result<> LikwidSource::check(const CpuSet& cpus, const CpuIdentity& identity, const Microarchitecture& events) {
   if (identity.vendor != Vendor::intel && identity.vendor != Vendor::amd) return fail("ECOS uses it on x86 only");
   if (events.hybrid) return fail("it cannot count on two kinds of core");
+  if (cpus.back() >= likwid::most_threads) return fail("it handles at most {} threads", likwid::most_threads);
   if (kernel_locked_down()) return fail("kernel lockdown forbids it to write the registers");
-  if (!exists(fmt::format("/dev/cpu/{}/msr", cpus.front()))) return fail("there is no /dev/cpu/{}/msr", cpus.front());
+  const std::string device = fmt::format("/dev/cpu/{}/msr", cpus.front());
+  if (::access(device.c_str(), R_OK | W_OK) != 0) return fail("{}: {}", device, errno_text());
   const auto program = find_companion("ecos-likwid");
   if (!program) return fail("ecos-likwid is not installed");
+  const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
+  Child child =
+      ECOS_TRY(Child::start(std::array<std::string, 2>{*program, "--knows-cpu"}, {-1, nowhere.get(), nowhere.get()}));
+  if (child.wait(start_limit) != 0) return fail("the installed version does not know this CPU");
+  return {};
+}
 
-  std::vector<std::string> command{*program, "--cpus", cpus.to_string(), "--stalls", argument_for(events.stalls)};
+Result<std::unique_ptr<CounterSource>> LikwidSource::open(const CpuSet& cpus, const CpuIdentity& identity,
+                                                          const Microarchitecture& events, Seconds patience) {
+  ECOS_TRY(check(cpus, identity, events));
+  std::vector<std::string> command{find_companion("ecos-likwid").value_or("ecos-likwid"), "--cpus", cpus.to_string(),
+                                   "--stalls", argument_for(events.stalls)};
   if (events.misses) command.insert(command.end(), {"--misses", argument_for(*events.misses)});
   if (identity.vendor == Vendor::intel) command.emplace_back("--intel");
 

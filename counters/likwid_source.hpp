@@ -16,6 +16,8 @@ namespace ecos {
 /// measurement at any time; it is started again when that makes sense.
 class LikwidSource final : public CounterSource {
  public:
+  /// Whether LIKWID can be expected to work here. It touches no register.
+  static Result<> check(const CpuSet& cpus, const CpuIdentity& identity, const Microarchitecture& events);
   /// Waits up to `patience` for the child's first word, and fails if LIKWID cannot work on this machine.
   static Result<std::unique_ptr<CounterSource>> open(const CpuSet& cpus, const CpuIdentity& identity,
                                                      const Microarchitecture& events, Seconds patience);

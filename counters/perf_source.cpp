@@ -11,12 +11,15 @@ namespace {
 
 constexpr std::uint64_t msr_pmu_mperf = 2;
 
-Fd open_event(PerfEvent event, Cpu cpu, int leader, bool grouped = true) {
+enum class Use : std::uint8_t { in_group, alone, never };
+
+Fd open_event(PerfEvent event, Cpu cpu, int leader, Use use = Use::in_group) {
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
   attributes.type = event.type;
   attributes.config = event.config;
-  if (grouped)
+  attributes.disabled = use == Use::never ? 1 : 0;
+  if (use == Use::in_group)
     attributes.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   return Fd(static_cast<int>(
       ::syscall(SYS_perf_event_open, &attributes, -1, static_cast<int>(cpu), leader, PERF_FLAG_FD_CLOEXEC)));
@@ -63,13 +66,18 @@ CpuSet countable_cpus(const CpuSet& online, const Microarchitecture& events) {
   for (const Cpu cpu : CpuSet::parse(*listed).value_or(CpuSet())) {
     if (online.contains(cpu)) cpus.add(cpu);
   }
-  return cpus;
+  return cpus.empty() ? online : cpus;
 }
 
 bool counted_throughout(const GroupReading& before, const GroupReading& after) {
   const auto enabled = static_cast<double>(after.time_enabled - before.time_enabled);
   const auto running = static_cast<double>(after.time_running - before.time_running);
   return after.size == before.size && after.time_enabled > before.time_enabled && running >= 0.99 * enabled;
+}
+
+Result<> PerfSource::check(Cpu cpu, const PerfEvents& events) {
+  if (!open_event(events.stalls, cpu, -1, Use::never)) return refusal();
+  return {};
 }
 
 Result<std::unique_ptr<CounterSource>> PerfSource::open(const CpuSet& cpus, const PerfEvents& events) {
@@ -101,7 +109,7 @@ Result<PerfSource::Group> PerfSource::open_group(Cpu cpu, const PerfEvents& even
   if (events.reference_cycles && on_core_pmu(*events.reference_cycles)) {
     group.reference_at = add_if_it_runs(*events.reference_cycles);
   } else if (events.reference_cycles) {
-    group.lone_reference = open_event(*events.reference_cycles, cpu, -1, false);
+    group.lone_reference = open_event(*events.reference_cycles, cpu, -1, Use::alone);
   }
   if (events.misses) group.misses_at = add_if_it_runs(*events.misses);
   return group;

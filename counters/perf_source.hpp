@@ -45,6 +45,8 @@ bool counted_throughout(const GroupReading& before, const GroupReading& after);
 /// Counters through perf_event_open: one group of events on each CPU, read in one call.
 class PerfSource final : public CounterSource {
  public:
+  /// Whether the kernel accepts the stall event on this CPU. The event is never enabled.
+  static Result<> check(Cpu cpu, const PerfEvents& events);
   static Result<std::unique_ptr<CounterSource>> open(const CpuSet& cpus, const PerfEvents& events);
 
   std::string_view name() const override { return "perf"; }

@@ -25,6 +25,9 @@ struct TopOptions {
   bool lines = false;
 };
 
+Result<int> check(const Common& common);
+/// With `each`, also prints the caps of every sample.
+Result<int> replay(const Common& common, const std::string& trace, bool each);
 Result<int> status(const Common& common);
 Result<int> top(const Common& common, const TopOptions& options);
 Result<int> set_paused(const Common& common, bool paused);

@@ -8,6 +8,8 @@ namespace {
 struct Options {
   Common common;
   TopOptions top;
+  std::string trace;
+  bool each = false;
 };
 
 void declare(CLI::App& app, Action& chosen, Options& options) {
@@ -23,6 +25,8 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
   };
   add_common(app).require_subcommand(0, 1);
 
+  command("check", "Tell what ECOS can do on this machine; changes nothing and needs no daemon",
+          [&] { return check(common); });
   command("status", "Show each socket and core with the reason for its cap; exit 1 on a stuck cap",
           [&] { return status(common); });
   CLI::App& live = command("top", "Show the status live", [&] { return top(common, options.top); });
@@ -34,6 +38,11 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
   command("pause", "Lift all caps until resume, even across a reboot", [&] { return set_paused(common, true); });
   command("resume", "End a pause", [&] { return set_paused(common, false); });
   command("restore", "Undo the caps that a killed daemon left", [&] { return restore(common); });
+
+  CLI::App& again = command("replay", "Run a recorded trace through the policy of --config",
+                            [&] { return replay(common, options.trace, options.each); });
+  again.add_option("trace", options.trace, "The file that trace.file named")->required();
+  again.add_flag("--each", options.each, "Also list the caps of every sample");
 }
 
 }  // namespace

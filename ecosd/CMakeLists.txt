@@ -1,5 +1,5 @@
 ecos_library(
-  SOURCES control_socket.cpp daemon.cpp log.cpp node.cpp requests.cpp service.cpp status.cpp ticker.cpp
+  SOURCES control_socket.cpp daemon.cpp log.cpp node.cpp recorder.cpp requests.cpp service.cpp status.cpp ticker.cpp worker.cpp
           metrics/catalogue.cpp metrics/exporter.cpp metrics/tally.cpp
   USES base governor counters clocks protocol config
   LINKS ${PROMETHEUS_PULL_LIBRARY} ${PROMETHEUS_CORE_LIBRARY} PkgConfig::systemd)

@@ -25,6 +25,7 @@ Daemon::Daemon(DaemonConfig config, Topology topology, Journal journal, std::vec
       paused_(is_paused(config_.state_dir)),
       next_page_(after(steady_now(), config_.metrics.refresh)) {
   update_constraints();
+  restart_trace();
   publish();
 }
 
@@ -43,6 +44,7 @@ void Daemon::tick(std::int64_t index) {
 
   const TickView tick{node_, sample, ran_under_, constraints_, decision, config_.governor.max_slowdown};
   tally_.count(tick);
+  if (recorder_) recorder_->record(tick);
   if (after(start, config_.interval / 20) >= next_page_) {
     next_page_ = after(start, config_.metrics.refresh);
     publish();
@@ -76,6 +78,14 @@ RestoreReport Daemon::stop() { return node_.clocks.release(); }
 void Daemon::rebuild() {
   node_.reconfigure(config_);
   update_constraints();
+  restart_trace();
+}
+
+/// Whenever the governor starts afresh, so does the trace.
+void Daemon::restart_trace() {
+  if (recorder_ && recorder_->settings() != config_.trace) recorder_.reset();
+  if (!recorder_ && config_.trace.file) recorder_ = std::make_unique<Recorder>(config_.trace);
+  if (recorder_) recorder_->begin(node_, config_);
 }
 
 void Daemon::update_constraints() {
@@ -108,6 +118,7 @@ Faults Daemon::faults() const {
   node_.counters.add_faults(faults);
   node_.clocks.add_faults(faults);
   exporter_.add_faults(faults);
+  if (recorder_) recorder_->add_faults(faults);
   return faults;
 }
 

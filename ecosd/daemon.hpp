@@ -6,6 +6,7 @@
 #include "ecos/ecosd/metrics/exporter.hpp"
 #include "ecos/ecosd/metrics/tally.hpp"
 #include "ecos/ecosd/node.hpp"
+#include "ecos/ecosd/recorder.hpp"
 #include "ecos/protocol/status.hpp"
 
 namespace ecos {
@@ -26,6 +27,8 @@ class Daemon {
   RestoreReport stop();
 
   const DaemonConfig& config() const { return config_; }
+  Node& node() { return node_; }
+  const Exporter& exporter() const { return exporter_; }
   bool paused() const { return paused_; }
   Status status() const;
   Faults faults() const;
@@ -33,6 +36,7 @@ class Daemon {
  private:
   void rebuild();
   void update_constraints();
+  void restart_trace();
   void publish();
 
   DaemonConfig config_;
@@ -44,6 +48,7 @@ class Daemon {
   std::vector<CapInForce> ran_under_;
   Tally tally_;
   Exporter exporter_;
+  std::unique_ptr<Recorder> recorder_;
   SteadyTime next_page_;
 };
 

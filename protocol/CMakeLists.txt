@@ -1,1 +1,1 @@
-ecos_library(SOURCES messages.cpp status.cpp USES base)
+ecos_library(SOURCES messages.cpp status.cpp trace.cpp USES base)

@@ -10,16 +10,9 @@
 namespace ecos {
 namespace {
 
-constexpr int max_depth = 16;
-
 Result<Json> decode_envelope(std::string_view line) {
-  bool too_deep = false;
-  const auto watch_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    too_deep = too_deep || depth > max_depth;
-    return !too_deep;
-  };
-  Json json = Json::parse(line, watch_depth, false);
-  if (too_deep || !json.is_object() || !json["version"].is_number_integer()) return bad_input("not an ECOS message");
+  Json json = parse_json(line);
+  if (!json.is_object() || !json["version"].is_number_integer()) return bad_input("not an ECOS message");
   if (json["version"] != protocol_version) {
     return fail("the other side speaks protocol version {} and this one {}; install the same ECOS release for both",
                 to_text(json["version"]), protocol_version);

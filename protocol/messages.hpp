@@ -28,14 +28,4 @@ Result<Json> decode_reply(std::string_view line);
 /// Sends a request and returns the reply's body, all within the timeout.
 Result<Json> call_daemon(const std::string& run_dir, const Request& request, Seconds timeout);
 
-/// JSON from outside as a struct, or an error in place of an exception.
-template <class T>
-Result<T> decode(const Json& json) {
-  try {
-    return json.get<T>();
-  } catch (const std::exception& error) {
-    return bad_input("malformed content: {}", error.what());
-  }
-}
-
 }  // namespace ecos

@@ -96,6 +96,11 @@ void add_hwmon(Meters& meters, const std::string& sys) {
 
 }  // namespace
 
+Fault no_energy_meter() {
+  return {"no_energy", Severity::warning, "no energy meter: no RAPL zone, hwmon power meter or Cray counter",
+          "run: modprobe intel_rapl_msr (on AMD too), and restart ecosd; until then energy is not reported"};
+}
+
 std::vector<Meter> discover_meters(const std::string& sys, bool mirrored_dies) {
   Meters meters;
   add_rapl(meters, sys, "intel-rapl", mirrored_dies);

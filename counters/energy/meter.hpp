@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ecos/base/parse.hpp"
+#include "ecos/base/fault.hpp"
 #include "ecos/base/units.hpp"
 
 namespace ecos {
@@ -28,6 +28,8 @@ struct Meter {
   /// Where the counter wraps; zero if it does not.
   Energy range;
 };
+
+Fault no_energy_meter();
 
 /// The meters under `sys`, without any that repeats another. `mirrored_dies`: the RAPL zones of a package's dies all
 /// show the package's one counter, as on AMD.

@@ -128,11 +128,7 @@ void EnergyMeters::collect(SteadyTime deadline) {
 }
 
 void EnergyMeters::add_faults(Faults& faults) const {
-  if (readings_.empty()) {
-    faults.push_back(
-        {"no_energy", Severity::warning, "no energy meter: no RAPL zone, hwmon power meter or Cray counter",
-         "load the driver with: modprobe intel_rapl_msr, and restart ecosd; until then energy is not reported"});
-  }
+  if (readings_.empty()) faults.push_back(no_energy_meter());
   std::vector<std::string> down;
   for (const EnergyReading& reading : readings_) {
     if (reading.up) continue;

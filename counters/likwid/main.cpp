@@ -49,6 +49,7 @@ Result<int> serve(const Request& request) {
 int main(int argc, char** argv) {
   using namespace ecos;
   likwid::Request request;
+  bool ask = false;
   return run_command(
       "ecos-likwid", "Reads hardware counters through LIKWID for ecosd", argc, argv,
       [&](CLI::App& app, Action& action) {
@@ -57,6 +58,7 @@ int main(int argc, char** argv) {
         add_value(app, "--misses", request.misses, likwid::parse_event, "SELECTOR[=NAME] of cache misses");
         app.add_flag("--intel", request.intel, "The registers are Intel's, not AMD's");
         app.add_flag("--reclaim", request.reclaim, "Overwrite selectors that another tool left behind");
-        action = [&] { return likwid::serve(request); };
+        app.add_flag("--knows-cpu", ask, "Only tell, by the exit status, whether LIKWID knows this CPU");
+        action = [&] { return ask ? Result<int>(likwid::knows_cpu() ? 0 : 1) : likwid::serve(request); };
       });
 }

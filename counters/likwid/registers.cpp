@@ -41,13 +41,12 @@ Owner Registers::owner(Cpu cpu) const {
   const std::uint64_t running = intel_ ? read(cpu, intel_global_control).value_or(0) : ~std::uint64_t{0};
   std::size_t ours = 0;
   for (unsigned counter = 0; counter < (intel_ ? 8U : 6U); ++counter) {
-    if (((running >> counter) & 1U) == 0) continue;
     const std::uint64_t selector = read(cpu, selector_address(counter)).value_or(0);
     if ((selector & enabled) == 0) continue;
     const bool needed = std::ranges::find(slots_, counter, &Slot::counter) != slots_.end();
     if (is_ours(counter, selector)) {
       ++ours;
-    } else if (needed || (selector & interrupt) == 0) {
+    } else if (((running >> counter) & 1U) != 0 && (needed || (selector & interrupt) == 0)) {
       return Owner::other;
     }
   }

@@ -10,8 +10,6 @@
 namespace ecos::likwid {
 namespace {
 
-/// The size of LIKWID's per-thread arrays in Debian's build; it overruns them beyond.
-constexpr std::size_t most_threads = 300;
 /// A reset from outside shows as a difference of nearly 2^48 or 2^64.
 constexpr double largest_count = 1e13;
 
@@ -36,6 +34,16 @@ bool sane(const Counts& counts) {
 }
 
 }  // namespace
+
+bool knows_cpu() {
+  // The kernel's view of the CPUs is the one that ecosd has, and hwloc's plugins take megabytes.
+  ::setenv("HWLOC_COMPONENTS", "-x86", 0);
+  ::setenv("HWLOC_PLUGINS_PATH", "", 0);
+  ::setenv("LIKWID_IGNORE_CPUSET", "1", 1);
+  if (topology_init() != 0) return false;
+  const char* name = get_cpuInfo()->short_name;
+  return name != nullptr && std::string_view(name) != "unknown";
+}
 
 Report Session::start() {
   if (request_.cpus.back() >= most_threads) {
@@ -63,15 +71,13 @@ Report Session::start() {
 Report Session::program() {
   // Nobody else is counting, so whatever LIKWID finds "in use" is left over from a crash.
   ::setenv("LIKWID_FORCE", "1", 1);
-  ::setenv("LIKWID_IGNORE_CPUSET", "1", 1);
   // Reading the configuration sets the access mode, so that must come first.
   init_configuration();
   HPMmode(ACCESSMODE_DIRECT);
-  if (topology_init() != 0) return report(State::unusable, "it cannot read the topology");
   // perfmon_init crashes on a CPU that it does not know, and fails on a Xeon without uncore PCI devices.
-  if (get_cpuInfo()->short_name == nullptr)
-    return report(State::unusable, "the installed version does not know this CPU");
+  if (!knows_cpu()) return report(State::unusable, "the installed version does not know this CPU");
   get_cpuInfo()->supportUncore = 0;
+  get_cpuInfo()->supportClientmem = 0;
   numa_init();
   affinity_init();
   if (perfmon_init(static_cast<int>(cpus_.size()), cpus_.data()) != 0) {

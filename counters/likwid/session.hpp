@@ -26,6 +26,8 @@ struct Request {
   bool reclaim = false;
 };
 
+bool knows_cpu();
+
 /// LIKWID, counting. Its state is global, so a process has one session in its life.
 class Session {
  public:

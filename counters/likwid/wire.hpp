@@ -8,6 +8,8 @@
 namespace ecos::likwid {
 
 inline constexpr std::uint32_t wire_version = 1;
+/// The size of LIKWID's per-thread arrays in Debian's build; it overruns them beyond.
+inline constexpr std::size_t most_threads = 300;
 
 enum class State : std::uint8_t {
   counting,

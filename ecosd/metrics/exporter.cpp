@@ -53,6 +53,12 @@ std::optional<std::string> Exporter::address() const {
   return fmt::format("{}:{}", wanted_->substr(0, wanted_->rfind(':')), exposer_->GetListeningPorts().front());
 }
 
+std::size_t Exporter::series() const {
+  std::size_t count = 0;
+  for (const prometheus::MetricFamily& family : cache_->Collect()) count += family.metric.size();
+  return count;
+}
+
 void Exporter::add_faults(Faults& faults) const {
   if (!wanted_ || exposer_) return;
   faults.push_back(

@@ -27,6 +27,8 @@ class Exporter {
 
   /// With the port that the kernel chose, if the config said 0.
   std::optional<std::string> address() const;
+  /// In the last page.
+  std::size_t series() const;
   void add_faults(Faults& faults) const;
 
  private:

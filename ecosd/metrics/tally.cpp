@@ -130,9 +130,9 @@ void Tally::write_sockets(MetricPage& page, const Node& node) const {
 }
 
 void Tally::write_threads(MetricPage& page, const Node& node) const {
-  for (Cpu cpu = 0; cpu < std::min(thread_windows_.size(), node.domain_of.size()); ++cpu) {
+  for (Cpu cpu = 0; cpu < node.domain_of.size(); ++cpu) {
     const std::string label = std::to_string(cpu);
-    if (thread_windows_[cpu].valid) {
+    if (cpu < thread_windows_.size() && thread_windows_[cpu].valid) {
       page.add("ecos_thread_stall_ratio", {label}, thread_windows_[cpu].stall_ratio());
       page.add("ecos_thread_clock_hertz", {label}, thread_windows_[cpu].clock().si());
     }

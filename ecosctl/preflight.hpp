@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ecos/base/fault.hpp"
+#include "ecos/clocks/domains.hpp"
+#include "ecos/config/daemon_config.hpp"
+#include "ecos/counters/energy/meter.hpp"
+#include "ecos/counters/events.hpp"
+
+namespace ecos::ctl {
+
+enum class Verdict : std::uint8_t { control, observe, unsupported };
+inline constexpr Names<Verdict, 3> verdict_names{{"control", "observe", "unsupported"}};
+
+/// What can be learnt about a machine without changing anything on it.
+struct Survey {
+  CpuIdentity cpu;
+  Topology topology;
+  std::vector<CpufreqPolicy> policies;
+  DomainLayout layout;
+  /// "active" or "passive", for the drivers that have modes.
+  std::optional<std::string> driver_mode;
+  bool hybrid = false;
+  std::optional<Microarchitecture> events;
+  /// Why each counter source cannot work; nothing if it looks usable.
+  std::optional<std::string> likwid_obstacle;
+  std::optional<std::string> perf_obstacle;
+  std::vector<Meter> meters;
+  bool locked_down = false;
+  bool nmi_watchdog = false;
+  bool turbo_off = false;
+  bool daemon_runs = false;
+  /// Running programs that write CPUFreq limits.
+  std::vector<std::string> rivals;
+
+  /// The source that the daemon would take.
+  std::optional<std::string> counters(CounterChoice choice) const;
+};
+
+Result<Survey> survey_machine(const DaemonConfig& config);
+
+struct Assessment {
+  Verdict verdict = Verdict::unsupported;
+  Faults findings;
+};
+
+Assessment assess(const Survey& survey, const DaemonConfig& config);
+
+}  // namespace ecos::ctl

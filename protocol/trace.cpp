@@ -1,0 +1,91 @@
+#include "ecos/protocol/trace.hpp"
+
+#include <algorithm>
+
+#include "ecos/base/json.hpp"
+
+namespace ecos {
+
+static void to_json(Json& json, const ThreadSample& thread) {
+  if (thread.valid) json = {thread.cycles, thread.stall_cycles, thread.instructions, thread.misses, thread.busy};
+}
+
+static void from_json(const Json& json, ThreadSample& thread) {
+  if (json.is_null()) return;
+  const auto values = json.get<std::array<double, 5>>();
+  thread = {true, values[0], values[1], values[2], values[3], Seconds(values[4])};
+}
+
+static void to_json(Json& json, const CapInForce& state) { json = Json::array({state.cap, state.writable}); }
+
+static void from_json(const Json& json, CapInForce& state) { state = {json.at(0).get<Cap>(), json.at(1).get<bool>()}; }
+
+ECOS_JSON_FIELDS(static, Core, cpus, socket, memory_domain)
+ECOS_JSON_FIELDS(static, Topology, cores)
+ECOS_JSON_FIELDS(static, ClockDomain, cpus, baseline, steps)
+ECOS_JSON_FIELDS(static, Sample, index, elapsed, weight, threads, socket_power, node_power)
+ECOS_JSON_FIELDS(static, TraceConstraint, cpus, hold, max_slowdown, job, nodes)
+ECOS_JSON_FIELDS(static, TraceStart, interval_s, topology, domains)
+ECOS_JSON_FIELDS(static, TraceTick, sample, in_force, caps, constraints)
+
+namespace {
+
+bool consistent(const TraceStart& start) {
+  const auto sound = [](const Core& core) {
+    return !core.cpus.empty() && core.socket < 256 && core.memory_domain < max_cpus;
+  };
+  if (start.topology.cores.empty() || start.topology.cores.size() > max_cpus ||
+      !std::ranges::all_of(start.topology.cores, sound))
+    return false;
+  CpuSet free = start.topology.cpus();
+  for (const ClockDomain& domain : start.domains) {
+    if (domain.cpus.empty() || !std::ranges::includes(free, domain.cpus) || domain.baseline <= Frequency())
+      return false;
+    if (!std::ranges::all_of(domain.steps,
+                             [&](Frequency step) { return step > Frequency() && step < domain.baseline; }))
+      return false;
+    for (const Cpu cpu : domain.cpus) free.remove(cpu);
+  }
+  return true;
+}
+
+bool fits(const TraceTick& tick, const TraceStart& start) {
+  const std::size_t cpus = start.topology.cpu_limit();
+  return tick.sample.threads.size() == cpus && tick.sample.socket_power.size() == start.topology.socket_limit() &&
+         tick.sample.index >= 0 && tick.sample.index < 1'000'000'000'000'000 &&
+         tick.in_force.size() == start.domains.size() && tick.caps.size() == start.domains.size() &&
+         std::ranges::all_of(
+             tick.constraints,
+             [&](const TraceConstraint& each) {
+               return !each.cpus.empty() && each.cpus.back() < cpus && each.max_slowdown.value_or(0) >= 0 &&
+                      each.max_slowdown <= 1;
+             });
+}
+
+}  // namespace
+
+std::string format_trace_line(const TraceLine& line) {
+  Json json = std::visit([](const auto& content) { return Json(content); }, line);
+  if (std::holds_alternative<TraceStart>(line)) json.update({{"format", "ecos-trace"}, {"version", trace_version}});
+  return to_text(json) + '\n';
+}
+
+Result<TraceLine> parse_trace_line(std::string_view text, const TraceStart* start) {
+  Json json = parse_json(text);
+  if (json.is_object() && json["format"] == "ecos-trace") {
+    if (json["version"] != trace_version) {
+      return bad_input("the trace has version {}; replay it with the ECOS release that wrote it",
+                       to_text(json["version"]));
+    }
+    TraceStart fresh = ECOS_TRY(decode<TraceStart>(json));
+    if (!consistent(fresh))
+      return bad_input("the machine that this line describes is not possible; the trace is damaged");
+    return fresh;
+  }
+  if (!start) return bad_input("not an ECOS trace; record one with trace.file in the config");
+  TraceTick tick = ECOS_TRY(decode<TraceTick>(json));
+  if (!fits(tick, *start)) return bad_input("the sample does not fit the machine; the trace is damaged");
+  return tick;
+}
+
+}  // namespace ecos
