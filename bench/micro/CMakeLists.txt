@@ -1,0 +1,13 @@
+find_package(benchmark REQUIRED)
+
+add_executable(bench-governor governor.cpp)
+target_link_libraries(bench-governor PRIVATE ecos_governor benchmark::benchmark_main)
+
+add_executable(bench-tick tick.cpp)
+target_link_libraries(bench-tick PRIVATE ecos_ecosd benchmark::benchmark_main)
+
+if(ECOS_WITH_LIKWID)
+  add_executable(bench-likwid-loop likwid_loop.cpp)
+  target_include_directories(bench-likwid-loop SYSTEM PRIVATE ${LIKWID_INCLUDE_DIR})
+  target_link_libraries(bench-likwid-loop PRIVATE ${LIKWID_LIBRARY})
+endif()
