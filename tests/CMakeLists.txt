@@ -8,7 +8,7 @@ file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit-tests ${unit_tests})
 target_include_directories(unit-tests PRIVATE .)
 target_compile_options(unit-tests PRIVATE -O0)
-target_link_libraries(unit-tests PRIVATE ecos_ecosd ecos_ecosctl ecos_sim GTest::gmock_main rapidcheck ${PFM_LIBRARY})
+target_link_libraries(unit-tests PRIVATE ecos_bench ecos_ecosd ecos_ecosctl ecos_sim GTest::gmock_main rapidcheck ${PFM_LIBRARY})
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 300)
 
 # Every test function of tests/system is one CTest test. Those in slow/ run with `scripts/test --full`.

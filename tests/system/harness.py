@@ -37,7 +37,7 @@ def small(model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore=
     return SMALL.format(**locals())
 
 
-def wait_for(condition, timeout=60):
+def wait_for(condition, timeout=30):
     """Polls until the condition gives something true, and returns that."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):

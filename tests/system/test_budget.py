@@ -1,0 +1,106 @@
+import json
+import signal
+
+import pytest
+from harness import TOP, run, small, wait_for
+
+
+def test_the_default_policy_saves_within_its_budget(boot):
+    node = boot("haswell")
+    uncapped = node.work("bandwidth", 0.5)["energy_j"] * 2
+    daemon = node.ecosd(interval="25ms")
+    assert node.work("compute", 1)["slowdown"] < 1e-6
+    assert node.work("latency", 8)["slowdown"] < 0.04
+    before = daemon.metrics()
+    capped = node.work("bandwidth", 8)
+    assert capped["slowdown"] < 0.035
+    saving = 1 - capped["energy_j"] / 8 / uncapped
+    assert saving > 0.2
+
+    def grown(name):
+        return sum(value - before[key] for key, value in after.items() if key.startswith(name))
+    after = daemon.metrics()
+    assert 1 - grown("ecos_energy_joules") / grown("ecos_estimated_uncapped") == pytest.approx(saving, abs=0.06)
+
+
+def test_a_trace_replays_identically_and_through_other_configs(boot):
+    node = boot(workload="bandwidth")
+    trace = node.folder / "trace"
+    daemon = node.ecosd(interval="10ms", trace={"file": str(trace)})
+    daemon.wait_ticks(100)
+    daemon.stop(signal.SIGKILL)
+    with trace.open("a") as file:
+        file.write('{"caps":[nu')
+    daemon = node.ecosd(interval="10ms", trace={"file": str(trace)})
+    daemon.wait_ticks(50)
+    node.ecosctl("pause")
+    daemon.wait_ticks(5)
+    daemon.stop()
+    assert trace.stat().st_mode & 0o777 == 0o600
+
+    same = json.loads(node.ecosctl("replay", trace, "--json").stdout)
+    assert same["identical"] and same["samples"] > 150 and same["capped_share"] > 0 and same["cut_lines"] == 1
+    node.configure(policy="fixed")
+    other = json.loads(node.ecosctl("replay", trace, "--json", "--each").stdout)
+    assert not other["identical"] and other["decisions"][10]["caps_hz"] == [1.2e9] * 4
+
+
+def test_a_version_1_trace_opens_and_damage_is_named(folder):
+    start = {"format": "ecos-trace", "version": 1, "interval_s": 1,
+             "topology": {"cores": [{"cpus": "0", "socket": 0, "memory_domain": 0}]},
+             "domains": [{"cpus": "0", "baseline": 2e9, "steps": [1e9]}]}
+    tick = {"sample": {"index": 5, "elapsed": 1, "weight": 1, "threads": [[2e9, 1.8e9, 1e9, 1e7, 1]],
+                       "socket_power": [100], "node_power": None},
+            "in_force": [[None, True]], "caps": [1e9], "constraints": []}
+    (folder / "config").write_text("mode: control\npolicy: threshold\n")
+
+    def replay(*lines):
+        (folder / "trace").write_text("".join(json.dumps(line) + "\n" for line in lines))
+        return run("ecosctl", "replay", folder / "trace", "--config", folder / "config", check=False)
+    assert "Every decision is identical" in replay(start, tick).stdout
+    for lines, message in [([tick], "trace:1: not an ECOS trace"), ([start | {"version": 2}], "has version 2"),
+                           ([start, tick | {"caps": []}], "trace:2: the sample does not fit")]:
+        result = replay(*lines)
+        assert result.returncode == 2 and message in result.stderr
+
+
+WORK = ["--", "ecos-sim", "work", "bandwidth", "--seconds"]
+
+
+def test_bench_compares_three_variants(boot):
+    node = boot()
+    node.configure(interval="20ms")
+    result = node.run("ecos-bench", "compare", "--config", node.config, "--runs", 2, "--json", "--cap", "2GHz",
+                      "--svg", node.folder / "plot.svg", *WORK, 1.5)
+    assert "[6/6]" in result.stderr
+    uncapped, fixed, ecos = json.loads(result.stdout)["variants"]
+    assert uncapped["time_s"]["mean"] >= 1.5
+    assert ecos["saving"]["mean"] > fixed["saving"]["mean"] > 0.05
+    assert "(simulated)" in (node.folder / "plot.svg").read_text()
+    assert node.limits() == [TOP] * 4
+
+
+def test_bench_sweeps_a_curve_that_the_scorecard_reads(boot):
+    node = boot(small())
+    node.configure(interval="20ms")
+    curves = node.folder / "curves.csv"
+    node.run("ecos-bench", "sweep", "--config", node.config, "--clocks", 3, "--output", curves, *WORK, 1)
+    assert run("ecos-sim", "score", "--curves", curves, "--json").stdout.count('"curve": "ecos-sim"') == 1
+    assert [row.split(",")[4] for row in curves.read_text().splitlines()[2:]] == ["1900", "1200"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_bench_restores_however_it_ends(boot, number):
+    node = boot()
+    node.configure()
+    bench = node.spawn("ecos-bench", "compare", "--config", node.config, "--cap", "2GHz", *WORK, 1)
+    node.wait_for_limits(2000000)
+    bench.send_signal(number)
+    bench.wait()
+    node.wait_for_limits(TOP)
+    wait_for(lambda: not (node.run_dir / "journal").exists())
+
+
+def test_bench_exchanges_messages_through_mpi():
+    result = json.loads(run("ecos-bench", "run", "all-to-all", "--threads", 2, "--rounds", 5, "--json").stdout)
+    assert (result["rounds"], result["checksum"]) == (5, 3 * 8192)

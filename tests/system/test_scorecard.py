@@ -1,0 +1,108 @@
+"""The governor's targets, on the project's own models and, where they are at hand, on measured curves."""
+import json
+import xml.etree.ElementTree
+
+import pytest
+from harness import SHARED, run
+
+MEASURED = SHARED / "data/dvfs/curves.csv"
+STALLS = ["tight", "loose", "hidden"]
+
+
+@pytest.fixture
+def measured():
+    if not MEASURED.exists():
+        pytest.skip("the measured curves are not here")
+    return ["--curves", MEASURED]
+
+
+def score(*flags, seeds=10):
+    return json.loads(run("ecos-sim", "score", "--json", "--policy", "budget", "--seeds", seeds, *flags).stdout)
+
+
+def assert_budget_holds(totals, budget, run_margin=0.01):
+    assert totals["worst_case_slowdown"] <= budget + 0.005, totals
+    assert totals["worst_run_slowdown"] <= budget + run_margin, totals
+
+
+def check_curves(flags):
+    for stalls in STALLS:
+        for budget in [1, 3, 5, 10]:
+            card = score(*flags, "--stalls", stalls, "--max-slowdown", f"{budget}%")
+            assert card["policies"][0]["share_of_oracle"] >= (0.95 if budget == 3 else 0.90)
+            assert_budget_holds(card["policies"][0], budget / 100)
+            assert budget != 3 or card["good_estimates"] >= 0.9
+            for curve in card["curves"]:
+                assert curve["least_run_saving"] >= -0.002, curve
+                assert curve["can_save"] or curve["worst_run_slowdown"] <= 0.002, curve
+                if budget == 3 and curve["curve"] == "sapphirerapids-mpi27-InitStressTermsForElems":
+                    assert curve["saving"] >= 0.30
+
+
+def check_applications(flags, seeds):
+    for stalls in STALLS:
+        rows = score(*flags, "--suite", "applications", "--stalls", stalls, seeds=seeds)["intervals"]
+        for row in rows:
+            assert_budget_holds(row, 0.03)
+        assert rows[-1]["interval_s"] == 0.1 and rows[-1]["share_of_best_fixed"] >= 1.2
+
+
+def check_hazards(flags, seeds):
+    for stalls in STALLS:
+        for row in score(*flags, "--suite", "hazards", "--stalls", stalls, seeds=seeds)["hazards"]:
+            del row["cases"]
+            # docs/scorecard.md gives this row as a limit: a parallel job must be known as one.
+            if not row["hazard"].endswith("without Slurm"):
+                assert_budget_holds(row, 0.03, 0.015 if "noise" in row["hazard"] else 0.01)
+
+
+def test_modelled_curves():
+    check_curves([])
+
+
+def test_modelled_applications():
+    check_applications([], seeds=2)
+
+
+def test_modelled_hazards():
+    check_hazards([], seeds=3)
+
+
+def test_measured_curves(measured):
+    check_curves(measured)
+
+
+def test_measured_applications(measured):
+    check_applications(measured, seeds=3)
+
+
+def test_measured_hazards(measured):
+    check_hazards(measured, seeds=10)
+
+
+def test_it_works_without_meters():
+    card = score("--no-meters", seeds=3)
+    assert card["policies"][0]["share_of_oracle"] > 0.8
+    assert_budget_holds(card["policies"][0], 0.03)
+    assert all(curve["estimated_saving"] is None for curve in card["curves"])
+
+
+def test_a_seed_repeats_and_a_name_changes_nothing(folder):
+    def result(name, seed):
+        rows = [f"{name},x,4,1,{clock},{10 + 500 / clock},4e10,0,{50 + clock / 30},10,100" for clock in (1500, 2000, 2250)]
+        (folder / "c.csv").write_text("\n".join([
+            "curve,cpu,cores,sockets,clock_mhz,seconds,instructions,cycles,package_w,dram_w,memory_gb", *rows]))
+        return score("--curves", folder / "c.csv", "--seed", seed, seeds=1)["curves"][0]["saving"]
+    assert result("a", 1) == result("b", 1) != result("a", 2)
+
+
+def test_it_prints_every_policy_and_draws_them(folder):
+    table = run("ecos-sim", "score", "--svg", folder / "card.svg").stdout
+    texts = " ".join(xml.etree.ElementTree.parse(folder / "card.svg").getroot().itertext())
+    for name in ["budget", "oracle", "best fixed", "threshold", "stall-clock", "cuttlefish", "imulated"]:
+        assert name in table and name in texts
+
+
+def test_the_shipped_ice_lake_is_the_fit(measured):
+    fit = json.loads(run("ecos-sim", "fit", "--json", *measured).stdout)
+    assert fit["time_error"] < 0.05 and fit["power_error"] < 0.10

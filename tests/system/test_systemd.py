@@ -1,0 +1,132 @@
+"""The shipped unit under a real systemd, which boots in a sandbox on an emulated node."""
+import json
+import os
+import pathlib
+import re
+import signal
+
+import pytest
+from harness import BUILD, FLOOR, TOP, children, run, wait_for
+
+UNIT = BUILD / "units/ecosd.service"
+
+
+def unit_for_this_build():
+    return re.sub(r"=\S+/(ecosd|ecosctl)\b", r"=/opt/ecos/\1", UNIT.read_text())
+
+
+def own_cgroup(cleanup):
+    """A new child of this process's cgroup, in the unified tree."""
+    mount = next(line.split()[1] for line in pathlib.Path("/proc/mounts").read_text().splitlines() if " cgroup2 " in line)
+    own = re.search(r"^0::(.*)", pathlib.Path("/proc/self/cgroup").read_text(), re.M)[1]
+    group = pathlib.Path(f"{mount}{own}/ecos-test-{os.getpid()}")
+    group.mkdir()
+
+    def remove():
+        wait_for(lambda: "populated 0" in (group / "cgroup.events").read_text())
+        for folder, _, _ in os.walk(group, topdown=False):
+            os.rmdir(folder)
+    cleanup.callback(remove)
+    return group
+
+
+class Systemd:
+    def __init__(self, node, cleanup):
+        self.node = node
+        self.config = node.folder / "etc/ecosd.yaml"
+        units = node.folder / "units"
+        for folder in [units, self.config.parent]:
+            folder.mkdir()
+        self.configure("policy: fixed")
+        # The unit's own sandbox mounts a fresh /proc, which would show the host's CPU.
+        extra = "[Service]\nWatchdogSec=3s\nBindReadOnlyPaths=/cpuinfo:/proc/cpuinfo\n"
+        (units / "ecosd.service").write_text(unit_for_this_build() + extra)
+        for name in ["default", "sysinit", "basic", "shutdown"]:
+            (units / f"{name}.target").write_text("[Unit]\nDefaultDependencies=no\n" + "Wants=systemd-journald.service\n" * (name == "default"))
+        for name in ["systemd-journald.service", "systemd-journald.socket"]:
+            (units / name).write_text(pathlib.Path("/lib/systemd/system", name).read_text())
+        (node.folder / "machine-id").write_text("0" * 31 + "1\n")
+        group = own_cgroup(cleanup)
+        links = [word for name in ["bin", "sbin", "lib", "lib64"] for word in ["--symlink", f"usr/{name}", f"/{name}"]]
+        etc = [word for name in ["passwd", "group", "likwid_topo.cfg", "ld.so.cache"] for word in ["--ro-bind", f"/etc/{name}", f"/etc/{name}"]]
+        sandbox = node.spawn(
+            "sh", "-c", f'echo $$ > {group}/cgroup.procs; exec "$@"', "sh",
+            "bwrap", "--as-pid-1", "--die-with-parent", "--unshare-pid", "--unshare-net", "--unshare-cgroup", "--unshare-uts", "--unshare-ipc",
+            "--ro-bind", "/usr", "/usr", *links, *etc, "--ro-bind", node.folder / "machine-id", "/etc/machine-id",
+            "--bind", self.config.parent, "/etc/ecos", "--ro-bind", BUILD / "bin", "/opt/ecos", "--ro-bind", units, "/units",
+            "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--ro-bind", "/proc/cpuinfo", "/cpuinfo",
+            "--ro-bind", "/sys", "/sys", "--bind", "/sys/devices/system/cpu", "/sys/devices/system/cpu", "--bind", group, "/sys/fs/cgroup",
+            "--dev", "/dev", "--bind", "/dev/cpu", "/dev/cpu", "--tmpfs", "/run", "--tmpfs", "/tmp", "--tmpfs", "/var", "--dir", "/var/tmp",
+            "--setenv", "container", "bwrap", "--setenv", "SYSTEMD_UNIT_PATH", "/units",
+            "/lib/systemd/systemd", "--system", "--log-target=journal")
+        self.pid = wait_for(lambda: children(sandbox.pid))[0]
+        cleanup.callback(os.kill, self.pid, signal.SIGKILL)
+        wait_for(lambda: os.path.exists(f"/proc/{self.pid}/root/run/systemd/private"))
+        wait_for(lambda: self.run("systemctl", "is-active", "systemd-journald", check=False).returncode == 0)
+
+    def configure(self, text):
+        self.config.write_text(f"mode: control\n{text}\n")
+
+    def run(self, *command, **options):
+        return run("nsenter", "--target", self.pid, "--all", "--root", *command, **options)
+
+    def show(self, name):
+        return self.run("systemctl", "show", "--value", "-p", name, "ecosd").stdout.strip()
+
+    def journal(self):
+        entries = map(json.loads, self.run("journalctl", "-o", "json", "-t", "ecosd").stdout.splitlines())
+        return [(int(entry["PRIORITY"]), entry["MESSAGE"]) for entry in entries]
+
+
+@pytest.fixture
+def systemd(boot, cleanup):
+    system = Systemd(boot(workload="bandwidth"), cleanup)
+    started = system.run("systemctl", "start", "ecosd", check=False)
+    assert started.returncode == 0, system.run("journalctl").stdout
+    system.node.wait_for_limits(FLOOR)
+    return system
+
+
+def test_the_unit_is_valid_and_hardened(folder):
+    (folder / "ecosd.service").write_text(unit_for_this_build().replace("/opt/ecos", str(BUILD / "bin")))
+    run("systemd-analyze", "verify", "--recursive-errors=no", "--man=no", folder / "ecosd.service")
+    run("systemd-analyze", "security", "--offline=true", "--threshold=35", folder / "ecosd.service")
+
+
+def test_it_is_ready_reloads_and_restores_on_stop(systemd):
+    assert systemd.show("StatusText") == "controlling with policy fixed"
+    pid = systemd.show("MainPID")
+    systemd.configure("policy: fixed\nfixed: {cap: 2GHz}")
+    systemd.run("systemctl", "reload", "ecosd")
+    systemd.node.wait_for_limits(2000000)
+
+    systemd.configure("interval: 5")
+    assert systemd.run("systemctl", "reload", "ecosd", check=False).returncode != 0
+    systemd.run("kill", "-HUP", pid)
+    wait_for(lambda: (3, "keeping the old config") in systemd.journal())
+    assert "reload was refused" in systemd.show("StatusText")
+    assert systemd.show("MainPID") == pid and set(systemd.node.limits()) == {2000000}
+
+    systemd.run("systemctl", "stop", "ecosd")
+    assert set(systemd.node.limits()) == {TOP}
+    assert systemd.show("Result") == "success"
+
+
+@pytest.mark.parametrize("number, result", [("-KILL", "signal"), ("-STOP", "watchdog")])
+def test_a_killed_or_stalled_daemon_is_undone_and_restarted(systemd, number, result):
+    systemd.run("kill", number, systemd.show("MainPID"))
+    systemd.node.wait_for_limits(TOP)
+    wait_for(lambda: f"Failed with result '{result}'" in systemd.run("journalctl").stdout)
+    systemd.node.wait_for_limits(FLOOR)
+    assert systemd.show("NRestarts") == "1"
+
+
+def test_a_repeating_fault_is_logged_once_with_its_priority(systemd):
+    def status():
+        return json.loads(systemd.run("/opt/ecos/ecosctl", "status", "--json").stdout)
+    for state in ["eio", "ok"] * 3:
+        systemd.node.fault(f"energy {state}")
+        wait_for(lambda: ("cannot be read" in systemd.show("StatusText")) == (state == "eio"))
+    assert [priority for priority, message in systemd.journal() if "energy cannot be read" in message] == [4]
+    wait_for(lambda: status()["ticks"] > 40)
+    assert systemd.show("NRestarts") == "0", "the loop feeds the watchdog"

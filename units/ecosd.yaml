@@ -1,0 +1,15 @@
+# Every key is optional; the comments show the defaults. Check a change with `ecosd --check-config`, and apply it with
+# `systemctl reload ecosd`. configuration.md in the documentation describes all keys.
+
+# observe reports energy and caps nothing. Change it to control once `ecosctl check` agrees.
+mode: observe
+
+# policy: budget
+# max_slowdown: 3%
+# interval: 100ms
+# platform_power: auto
+# floor: auto
+
+# metrics:
+#   listen: 127.0.0.1:9793
+#   refresh: 10s
