@@ -42,7 +42,9 @@ Result<> LikwidSource::check(const CpuSet& cpus, const CpuIdentity& identity, co
   const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
   Child child =
       ECOS_TRY(Child::start(std::array<std::string, 2>{*program, "--knows-cpu"}, {-1, nowhere.get(), nowhere.get()}));
-  if (child.wait(start_limit) != 0) return fail("the installed version does not know this CPU");
+  const std::optional<int> status = child.wait(start_limit);
+  if (status == 1) return fail("the installed version does not know this CPU");
+  if (status != 0) return fail("{} --knows-cpu fails; run it to see why", *program);
   return {};
 }
 

@@ -33,6 +33,7 @@ class Curve {
   void start(const PerRung<double>& depth, std::size_t rungs, const CurvePrior& prior, double noise);
   /// True if the measurement was a surprise: the program has changed under it, and full speed needs a new look.
   bool observe(Position position, double value);
+  void guess_level(double level) { state_[0] = level; }
   /// For when the level may have jumped by about this much.
   void loosen_level(double spread) { covariance_[0][0] += spread * spread; }
 

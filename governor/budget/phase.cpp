@@ -61,6 +61,7 @@ void Phase::start_steady(const Ladder& ladder, Frequency full_speed, const Signa
   }
   signature_ = signature;
   rate_.start(depth_, rungs_, rate_prior(signature.stalls, neighbourhood_stalls), first_noise);
+  rate_.guess_level(signature.rate);
   power_.start(depth_, rungs_, power_prior, first_noise);
   purse_ = full_purse;
 }
@@ -193,10 +194,12 @@ std::int64_t Phase::reference_period() const {
   return trials_ < youth ? 8 : frame;
 }
 
-/// What a probe must be able to pay. A long trial cannot be called off, so at a new rung it has to allow for bad luck.
+/// What a probe must be able to pay. A long trial cannot be called off, so at a new rung it has to cover the worst
+/// case, less what would come to 0.4 points of the time that the phase has run.
 double Phase::stake(std::size_t rung) const {
   if (!mixed() || tried_[rung]) return price(rung);
-  return std::clamp(price(rung) + 2 * rate_.spread(rung), 0.45 * most_lost(rung), most_lost(rung));
+  const double worst = most_lost(rung);
+  return std::clamp(price(rung) + 2 * rate_.spread(rung), worst - 0.004 * static_cast<double>(trials_), worst);
 }
 
 bool Phase::probe_is_due(std::int64_t slot, const Means& means) const {

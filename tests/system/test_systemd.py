@@ -83,6 +83,7 @@ def systemd(boot, cleanup):
     system = Systemd(boot(workload="bandwidth"), cleanup)
     started = system.run("systemctl", "start", "ecosd", check=False)
     assert started.returncode == 0, system.run("journalctl").stdout
+    assert "counters: likwid" in wait_for(system.journal)[0][1], system.journal()
     system.node.wait_for_limits(FLOOR)
     return system
 
