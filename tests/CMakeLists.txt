@@ -8,6 +8,7 @@ file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit-tests ${unit_tests})
 target_include_directories(unit-tests PRIVATE .)
 target_compile_options(unit-tests PRIVATE -O0)
+target_compile_definitions(unit-tests PRIVATE ECOS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit-tests PRIVATE ecos_bench ecos_ecosd ecos_ecosctl ecos_sim GTest::gmock_main rapidcheck ${PFM_LIBRARY})
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 300)
 
