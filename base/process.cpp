@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "ecos/base/text.hpp"
+#include "ecos/base/time.hpp"
 
 namespace ecos {
 
@@ -55,11 +56,11 @@ void Child::signal(int number) const {
 }
 
 std::optional<int> Child::wait(Seconds timeout) {
-  const SteadyTime deadline = after(std::chrono::steady_clock::now(), timeout);
+  const SteadyTime deadline = after(steady_now(), timeout);
   for (Seconds pause(1e-4); !status_; pause = std::min(pause * 2, Seconds(5e-3))) {
     int status = 0;
     if (::waitpid(pid_, &status, WNOHANG) == pid_) status_ = exit_status(status);
-    if (status_ || std::chrono::steady_clock::now() >= deadline) break;
+    if (status_ || steady_now() >= deadline) break;
     std::this_thread::sleep_for(pause);
   }
   return status_;
@@ -104,8 +105,7 @@ std::optional<int> next_signal(const Fd& signals) {
 }
 
 timespec time_until(SteadyTime deadline) {
-  const auto left =
-      std::max<std::int64_t>(std::chrono::nanoseconds(deadline - std::chrono::steady_clock::now()).count(), 0);
+  const auto left = std::max<std::int64_t>(std::chrono::nanoseconds(deadline - steady_now()).count(), 0);
   return {.tv_sec = left / 1'000'000'000, .tv_nsec = left % 1'000'000'000};
 }
 

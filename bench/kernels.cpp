@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "ecos/base/process.hpp"
+#include "ecos/base/time.hpp"
 
 namespace ecos::bench {
 namespace {
@@ -90,7 +91,7 @@ KernelResult run_threads(const KernelOptions& options, std::size_t count, const 
   SteadyTime start;
   bool done = false;
   std::barrier meeting(static_cast<std::ptrdiff_t>(count), [&]() noexcept {
-    const SteadyTime now = std::chrono::steady_clock::now();
+    const SteadyTime now = steady_now();
     if (++result.rounds == 0) start = now;
     result.time = now - start;
     done = options.rounds > 0 ? result.rounds == options.rounds : result.time >= options.length;

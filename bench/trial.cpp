@@ -8,6 +8,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "ecos/base/time.hpp"
 #include "ecos/clocks/domains.hpp"
 #include "ecos/clocks/journal.hpp"
 #include "ecos/config/pause_flag.hpp"
@@ -18,8 +19,6 @@
 
 namespace ecos::bench {
 namespace {
-
-SteadyTime now() { return std::chrono::steady_clock::now(); }
 
 std::string yaml_text(const std::string& text) { return to_text(text); }
 
@@ -135,9 +134,9 @@ Result<Child> Rig::start_daemon(const std::string& settings) {
                                          "--config",
                                          scratch_file("ecosd.yaml")};
   Child daemon = ECOS_TRY(Child::start(command, {.error = log.get()}));
-  const SteadyTime deadline = after(now(), Seconds(20) + config_.interval * 3);
+  const SteadyTime deadline = after(steady_now(), Seconds(20) + config_.interval * 3);
   Result<> going;
-  while (going && now() < deadline && !daemon.wait(Seconds(0.05))) {
+  while (going && steady_now() < deadline && !daemon.wait(Seconds(0.05))) {
     const auto status = call_daemon(config_.run_dir, {"status"}, Seconds(1)).and_then(decode<Status>);
     if (status && status->counting) return daemon;
     if (status && status->counters == "none") break;
@@ -153,7 +152,7 @@ Result<Measurement> Rig::run_subject(Child* daemon) {
   std::uint64_t gaps = 0;
   const auto read_meters = [&] {
     meters_.request();
-    meters_.collect(after(now(), Seconds(0.5)));
+    meters_.collect(after(steady_now(), Seconds(0.5)));
     std::uint64_t gaps_now = 0;
     bool up = true;
     for (const EnergyReading& reading : meters_.readings()) {
@@ -166,15 +165,15 @@ Result<Measurement> Rig::run_subject(Child* daemon) {
   read_meters();
   measurement.package = measurement.dram = Energy();
 
-  const SteadyTime start = now();
+  const SteadyTime start = steady_now();
   Child subject = ECOS_TRY(Child::start(command_, {.out = STDERR_FILENO}));
   std::optional<int> status;
   Result<> going;
   while (going && !status) {
-    wait_for(signals_.get(), POLLIN, after(now(), Seconds(1)));
+    wait_for(signals_.get(), POLLIN, after(steady_now(), Seconds(1)));
     going = check_signals();
     status = subject.wait(Seconds(0));
-    measurement.time = now() - start;
+    measurement.time = steady_now() - start;
     if (!read_meters()) going = fail("an energy meter failed during the run; see the kernel log");
     if (daemon && daemon->wait(Seconds(0))) going = fail("ecosd ended during the run");
   }

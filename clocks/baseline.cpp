@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "ecos/base/time.hpp"
 #include "ecos/clocks/limit.hpp"
 
 namespace ecos {
@@ -47,8 +48,8 @@ std::vector<Baseline> probe_baselines(std::span<const CpufreqPolicy> policies, c
     return true;
   };
   const auto poll_until_none = [](std::vector<Probe>& waiting, const auto& done) {
-    const SteadyTime deadline = after(std::chrono::steady_clock::now(), readback_grace);
-    while (std::erase_if(waiting, done), !waiting.empty() && std::chrono::steady_clock::now() < deadline) {
+    const SteadyTime deadline = after(steady_now(), readback_grace);
+    while (std::erase_if(waiting, done), !waiting.empty() && steady_now() < deadline) {
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ecos/base/text.hpp"
+#include "ecos/base/time.hpp"
 
 namespace ecos {
 namespace {
@@ -12,8 +13,6 @@ constexpr std::size_t routine_looks = 32;
 constexpr Seconds retry_delay{1};
 constexpr int samples_to_call_ineffective = 8;
 constexpr int samples_between_attempts = 600;
-
-SteadyTime steady_now() { return std::chrono::steady_clock::now(); }
 
 bool raises(Cap from, Cap to) { return from && (!to || *to > *from); }
 

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "ecos/base/text.hpp"
+#include "ecos/base/time.hpp"
 #include "ecos/clocks/cpufreq.hpp"
 #include "ecos/clocks/limit.hpp"
 
@@ -58,14 +59,13 @@ RestoreReport restore(std::span<const JournalEntry> entries) {
   for (const JournalEntry& entry : entries) undo(entry, report, undone);
 
   // Whoever reads the limits next must not see a cap that is on its way out, and take it for the site's.
-  const SteadyTime deadline = after(std::chrono::steady_clock::now(), readback_grace);
+  const SteadyTime deadline = after(steady_now(), readback_grace);
   for (const auto& [entry, handle, before] : undone) {
     const auto pending = [&, entry = entry, handle = handle, before = before] {
       const auto limit = read_limit(handle);
       return limit && *limit != entry->undo && (entry->kind == Kind::cap ? is_ours(*entry, *limit) : *limit == before);
     };
-    while (pending() && std::chrono::steady_clock::now() < deadline)
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    while (pending() && steady_now() < deadline) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (entry->kind == Kind::cap && pending()) {
       report.failed.add(entry->cpus);
       report.errors.push_back(fmt::format("{} still shows ECOS's cap", cpufreq_path(handle, "scaling_max_freq")));

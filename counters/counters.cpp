@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ecos/base/time.hpp"
 #include "ecos/counters/likwid_source.hpp"
 #include "ecos/counters/perf_source.hpp"
 
@@ -14,8 +15,6 @@ constexpr Seconds running_patience{0.5};
 constexpr Seconds retry_delay{30};
 constexpr int samples_to_suspect = 3;
 constexpr int samples_to_call_dead = 30;
-
-SteadyTime now() { return std::chrono::steady_clock::now(); }
 
 /// A counter that is reset or wraps unseen gives a count that no core reaches in the time.
 bool possible(const ThreadSample& thread, Seconds elapsed) {
@@ -37,7 +36,7 @@ Counters::Counters(const Topology& topology, CpuIdentity identity, const Counter
   sample_.socket_power.resize(topology.socket_limit());
   open_source(start_patience);
   // The first sample starts here, for energy too.
-  last_read_ = now();
+  last_read_ = steady_now();
   meters_.request();
   meters_.collect(after(last_read_, Seconds(0.01)));
 }
@@ -50,18 +49,18 @@ void Counters::reconfigure(const Topology& topology, const CounterSettings& sett
   sample_.threads.assign(topology.cpu_limit(), {});
   sample_.socket_power.assign(topology.socket_limit(), std::nullopt);
   source_.reset();
-  next_attempt_ = now();
+  next_attempt_ = steady_now();
 }
 
 void Counters::lend(bool lent) {
   if (std::exchange(lent_, lent) == lent) return;
   source_.reset();
   fault_.reset();
-  next_attempt_ = now();
+  next_attempt_ = steady_now();
 }
 
 void Counters::open_source(Seconds patience) {
-  next_attempt_ = after(now(), retry_delay);
+  next_attempt_ = after(steady_now(), retry_delay);
   const auto events = events_for(identity_, settings_);
   if (!events) {
     fault_ = no_stall_event(identity_);
@@ -81,7 +80,7 @@ void Counters::open_source(Seconds patience) {
 }
 
 const Sample& Counters::read(std::int64_t index) {
-  const SteadyTime start = now();
+  const SteadyTime start = steady_now();
   sample_.index = index;
   sample_.elapsed = start - std::exchange(last_read_, start);
   sample_.weight = sample_.elapsed / interval_;

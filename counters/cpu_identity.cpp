@@ -5,6 +5,7 @@
 
 #include "ecos/base/files.hpp"
 #include "ecos/base/parse.hpp"
+#include "ecos/base/time.hpp"
 
 #ifdef __x86_64__
 #include <x86intrin.h>
@@ -14,10 +15,10 @@ namespace ecos {
 
 std::optional<Frequency> time_stamp_rate() {
 #ifdef __x86_64__
-  const SteadyTime start = std::chrono::steady_clock::now();
+  const SteadyTime start = steady_now();
   const auto first = __rdtsc();
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  return hertz(static_cast<double>(__rdtsc() - first) / Seconds(std::chrono::steady_clock::now() - start).count());
+  return hertz(static_cast<double>(__rdtsc() - first) / Seconds(steady_now() - start).count());
 #else
   return std::nullopt;
 #endif

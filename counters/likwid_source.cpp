@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "ecos/base/time.hpp"
+
 namespace ecos {
 namespace {
 
@@ -18,8 +20,6 @@ constexpr Seconds longest_retry{30};
 constexpr Seconds taken_retry{2};
 constexpr Seconds start_limit{20};
 constexpr Seconds answer_limit{2};
-
-SteadyTime now() { return std::chrono::steady_clock::now(); }
 
 std::string argument_for(const Event& event) { return fmt::format("{:#x}={}", event.code.selector(), event.likwid); }
 
@@ -58,7 +58,7 @@ Result<std::unique_ptr<CounterSource>> LikwidSource::open(const CpuSet& cpus, co
 
   auto source = std::make_unique<LikwidSource>(cpus, identity, std::move(command));
   source->start();
-  if (source->stage_ == Stage::starting) source->receive(after(now(), patience));
+  if (source->stage_ == Stage::starting) source->receive(after(steady_now(), patience));
   if (source->state_ == State::unusable || source->state_ == State::failed) return fail("{}", source->fault_->message);
   return source;
 }
@@ -76,14 +76,14 @@ std::optional<Fault> LikwidSource::read(std::span<ThreadSample> threads, Seconds
   if (stage_ == Stage::resting && may_start()) start();
   if (stage_ == Stage::starting || stage_ == Stage::answering) {
     stale_ = true;
-    if (!receive(now()) && stage_ != Stage::resting && now() > stage_end_) {
+    if (!receive(steady_now()) && stage_ != Stage::resting && steady_now() > stage_end_) {
       give_up(State::failed, "ecos-likwid does not answer");
     }
   }
   if (stage_ != Stage::ready) return fault_;
 
   stage_ = Stage::answering;
-  stage_end_ = after(now(), answer_limit);
+  stage_end_ = after(steady_now(), answer_limit);
   ::send(socket_.get(), "r", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
   if (receive(deadline) && !std::exchange(stale_, false)) {
     convert(threads, elapsed);
@@ -94,11 +94,11 @@ std::optional<Fault> LikwidSource::read(std::span<ThreadSample> threads, Seconds
 }
 
 bool LikwidSource::may_start() {
-  if (now() < stage_end_) return false;
+  if (steady_now() < stage_end_) return false;
   // Between its event sets a tool leaves the counters stopped, so free registers alone do not prove that it is done.
   if (state_ != State::taken || !likwid_tool_runs()) return true;
   saw_user_ = true;
-  stage_end_ = after(now(), taken_retry);
+  stage_end_ = after(steady_now(), taken_retry);
   return false;
 }
 
@@ -119,7 +119,7 @@ void LikwidSource::start() {
   }
   child_ = std::move(*child);
   stage_ = Stage::starting;
-  stage_end_ = after(now(), start_limit);
+  stage_end_ = after(steady_now(), start_limit);
   stale_ = true;
 }
 
@@ -161,10 +161,10 @@ void LikwidSource::give_up(State state, const std::string& cause) {
     saw_user_ = likwid_tool_runs();
     fault_ = {"counters_taken", Severity::note, cause,
               "none; ECOS lifts its caps, and counts again when the tool has ended"};
-    stage_end_ = after(now(), taken_retry);
+    stage_end_ = after(steady_now(), taken_retry);
   } else {
     fault_ = {"counters_lost", Severity::warning, cause, "ECOS starts it again; if this lasts, set counters: perf"};
-    stage_end_ = after(now(), retry_delay_);
+    stage_end_ = after(steady_now(), retry_delay_);
     retry_delay_ = std::min(retry_delay_ * 2, longest_retry);
   }
 }

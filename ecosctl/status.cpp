@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "ecos/base/table.hpp"
+#include "ecos/base/time.hpp"
 #include "ecos/clocks/journal.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/ecosctl/commands.hpp"
@@ -111,7 +112,7 @@ Result<int> status(const Common& common) {
 }
 
 Result<int> top(const Common& common, const TopOptions& options) {
-  const SteadyTime start = std::chrono::steady_clock::now();
+  const SteadyTime start = steady_now();
   for (int shown = 0; options.count == 0 || shown < options.count; ++shown) {
     std::this_thread::sleep_until(after(start, options.every * shown));
     const Status status = ECOS_TRY(fetch(common));

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "ecos/base/process.hpp"
+#include "ecos/base/time.hpp"
 #include "ecos/protocol/messages.hpp"
 
 namespace ecos {
@@ -20,8 +21,6 @@ constexpr double requests_of_all_users = 120;
 constexpr std::ptrdiff_t connections_per_user = 8;
 constexpr std::ptrdiff_t connections_of_all_users = 64;
 constexpr std::size_t most_connections = 512;
-
-SteadyTime steady_now() { return std::chrono::steady_clock::now(); }
 
 }  // namespace
 

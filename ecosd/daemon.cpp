@@ -1,15 +1,11 @@
 #include "ecos/ecosd/daemon.hpp"
 
+#include "ecos/base/time.hpp"
 #include "ecos/config/pause_flag.hpp"
 #include "ecos/counters/node_topology.hpp"
 #include "ecos/ecosd/log.hpp"
 
 namespace ecos {
-namespace {
-
-SteadyTime steady_now() { return std::chrono::steady_clock::now(); }
-
-}  // namespace
 
 Result<std::unique_ptr<Daemon>> Daemon::start(const DaemonConfig& config) {
   Journal journal = ECOS_TRY(Journal::open(config.run_dir, config.state_dir));

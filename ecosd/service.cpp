@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "ecos/base/process.hpp"
+#include "ecos/base/time.hpp"
 #include "ecos/ecosd/log.hpp"
 #include "ecos/ecosd/requests.hpp"
 #include "ecos/ecosd/ticker.hpp"
@@ -17,8 +18,6 @@ namespace {
 /// How often faults are gathered and systemd is told, at most and at least.
 constexpr Seconds report_period{0.2};
 constexpr Seconds longest_wait{1};
-
-SteadyTime steady_now() { return std::chrono::steady_clock::now(); }
 
 std::string summary(const Daemon& daemon) {
   const DaemonConfig& config = daemon.config();

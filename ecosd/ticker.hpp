@@ -15,6 +15,6 @@ struct Tick {
 /// The next multiple of `interval` on the wall clock, so that the nodes of a parallel job are interrupted together.
 /// The wait itself runs on the steady clock, so a step of the wall clock delays no tick. A tick that would follow
 /// `last` by less than half an interval is skipped: so short a sample says little.
-Tick next_tick(Seconds interval, WallTime wall_now, SteadyTime steady_now, SteadyTime last);
+Tick next_tick(Seconds interval, WallTime wall_now, SteadyTime now, SteadyTime last);
 
 }  // namespace ecos

@@ -6,6 +6,8 @@
 #include <optional>
 #include <thread>
 
+#include "ecos/base/time.hpp"
+
 namespace ecos {
 
 struct Worker::State {
@@ -23,7 +25,7 @@ struct Worker::State {
       if (stopping) return;
       const Task task = std::move(waiting.front());
       waiting.pop_front();
-      busy_since = std::chrono::steady_clock::now();
+      busy_since = steady_now();
       lock.unlock();
       const Result<> result = task();
       lock.lock();
@@ -60,7 +62,7 @@ bool Worker::drain(Seconds timeout) const {
 
 std::string Worker::trouble() const {
   const std::scoped_lock lock(state_->mutex);
-  const bool hung = state_->busy_since && std::chrono::steady_clock::now() - *state_->busy_since > Seconds(5);
+  const bool hung = state_->busy_since && steady_now() - *state_->busy_since > Seconds(5);
   return hung ? "the file system does not answer" : state_->error;
 }
 

@@ -6,6 +6,7 @@
 
 #include "ecos/base/process.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/base/time.hpp"
 
 namespace ecos {
 namespace {
@@ -61,7 +62,7 @@ Result<Json> decode_reply(std::string_view line) {
 }
 
 Result<Json> call_daemon(const std::string& run_dir, const Request& request, Seconds timeout) {
-  const SteadyTime deadline = after(std::chrono::steady_clock::now(), timeout);
+  const SteadyTime deadline = after(steady_now(), timeout);
   const Fd socket = ECOS_TRY(connect_to(socket_path(run_dir), timeout));
   const std::string line = encode_request(request);
   // If this fails, the daemon has closed the connection, and its reason is waiting to be read.
@@ -70,7 +71,7 @@ Result<Json> call_daemon(const std::string& run_dir, const Request& request, Sec
   std::string reply;
   std::array<char, 16384> block;
   while (!reply.ends_with('\n') && reply.size() <= max_reply_bytes) {
-    if (!wait_for(socket.get(), POLLIN, deadline) || std::chrono::steady_clock::now() > deadline) {
+    if (!wait_for(socket.get(), POLLIN, deadline) || steady_now() > deadline) {
       return fail("ecosd does not answer within {}; see: systemctl status ecosd", show(timeout));
     }
     const ssize_t count = ::recv(socket.get(), block.data(), block.size(), MSG_DONTWAIT);

@@ -5,6 +5,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${ECOS_BUILD:-$root/build}
 export PATH=$build/bin:$PATH:/usr/sbin:/sbin
 
+# Compiling each folder as one file takes a third of the time.
+unity=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16)
+
 packages_for() {
   case $1 in
     build)
@@ -48,7 +51,7 @@ install_for() {
 # Configures with the given CMake options and builds, showing the log only if that fails.
 build_with() {
   local generator=()
-  [ -e "$build/CMakeCache.txt" ] || generator=(-G Ninja)
+  [ -e "$build/CMakeCache.txt" ] || generator=(-G Ninja "${unity[@]}")
   say "Building in $build (a few minutes the first time)"
   mkdir -p "$build"
   if ! { cmake -S "$root" -B "$build" "${generator[@]}" "$@" && cmake --build "$build" --parallel "$(nproc)"; } \

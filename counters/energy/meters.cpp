@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "ecos/base/files.hpp"
+#include "ecos/base/time.hpp"
 #include "ecos/counters/energy/accumulator.hpp"
 
 namespace ecos {
@@ -14,8 +15,6 @@ namespace {
 
 constexpr Seconds quick{0.01};
 constexpr Seconds hung{10};
-
-SteadyTime now() { return std::chrono::steady_clock::now(); }
 
 }  // namespace
 
@@ -34,11 +33,11 @@ class EnergyMeters::Reader {
       for (Channel& channel : channels_) {
         lock.unlock();
         const auto text = channel.file.text();
-        const SteadyTime time = now();
+        const SteadyTime time = steady_now();
         lock.lock();
         channel.energy.update(text, time);
       }
-      was_quick_ = now() - asked_ < quick;
+      was_quick_ = steady_now() - asked_ < quick;
       busy_ = false;
       fresh_ = true;
       changed_.notify_all();
@@ -48,7 +47,7 @@ class EnergyMeters::Reader {
   void request() {
     const std::scoped_lock lock(mutex_);
     if (std::exchange(busy_, true)) return;
-    asked_ = now();
+    asked_ = steady_now();
     changed_.notify_all();
   }
 
@@ -71,7 +70,7 @@ class EnergyMeters::Reader {
       reading.total += channel.energy.total();
       reading.gaps += channel.energy.gaps();
       reading.power = reading.power && power ? std::optional(*reading.power + *power) : std::nullopt;
-      reading.up = reading.up && channel.energy.readable() && !(busy_ && now() - asked_ > hung);
+      reading.up = reading.up && channel.energy.readable() && !(busy_ && steady_now() - asked_ > hung);
     }
   }
 
@@ -105,7 +104,7 @@ EnergyMeters::EnergyMeters(const std::vector<Meter>& meters) {
   }
   for (const auto& reader : readers_) std::thread([reader] { reader->run(); }).detach();
   request();
-  collect(after(now(), Seconds(0.2)));
+  collect(after(steady_now(), Seconds(0.2)));
 }
 
 EnergyMeters::~EnergyMeters() {

@@ -5,7 +5,6 @@
 namespace ecos::sim {
 namespace {
 
-constexpr double bytes_per_miss = 64;
 /// Each further busy thread on a core lengthens the others' core time by this much.
 constexpr double sibling_cost = 0.6;
 /// An idle thread wakes for timers.

@@ -8,6 +8,8 @@
 
 namespace ecos::sim {
 
+inline constexpr double bytes_per_miss = 64;
+
 /// What one hardware thread is doing.
 struct ThreadLoad {
   /// Null while it idles.

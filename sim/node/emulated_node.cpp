@@ -4,6 +4,7 @@
 
 #include "ecos/base/process.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/base/time.hpp"
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/node/control_files.hpp"
 #include "ecos/sim/node/fuse_server.hpp"
@@ -51,10 +52,10 @@ Result<int> run_node(const NodeOptions& options) {
 
   const Fd signals = ECOS_TRY(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT}));
   const Sandbox sandbox = ECOS_TRY(start_in_sandbox(options.command, options.host_cpufreq));
-  const SteadyTime start = std::chrono::steady_clock::now();
+  const SteadyTime start = steady_now();
   Seconds next_look{};
   const auto keep_time = [&] {
-    cpufreq.advance_to(std::chrono::steady_clock::now() - start);
+    cpufreq.advance_to(steady_now() - start);
     if (!options.host_cpufreq || model.time() < next_look) return;
     follow_host(model);
     next_look = model.time() + Seconds(0.1);

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "ecos/base/process.hpp"
+#include "ecos/base/time.hpp"
 
 namespace ecos::sim {
 namespace {
@@ -104,8 +105,7 @@ void read_entry(fuse_req_t request, fuse_ino_t inode, std::size_t size, off_t of
   if (content.error != 0) {
     fuse_reply_err(request, content.error);
   } else if (content.delay.count() > 0) {
-    server.late.emplace(after(std::chrono::steady_clock::now(), content.delay),
-                        LateReply{request, std::move(content.text)});
+    server.late.emplace(after(steady_now(), content.delay), LateReply{request, std::move(content.text)});
   } else {
     fuse_reply_buf(request, content.text.data(), content.text.size());
   }
@@ -158,7 +158,7 @@ fuse_lowlevel_ops operations() {
 
 /// Sends the replies that are due, and tells when the next one is.
 SteadyTime send_late_replies(Server& server) {
-  const SteadyTime now = std::chrono::steady_clock::now();
+  const SteadyTime now = steady_now();
   for (auto reply = server.late.begin(); reply != server.late.end() && reply->first <= now;
        reply = server.late.erase(reply)) {
     fuse_reply_buf(reply->second.request, reply->second.bytes.data(), reply->second.bytes.size());

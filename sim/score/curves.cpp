@@ -11,7 +11,6 @@
 namespace ecos::sim {
 namespace {
 
-constexpr double bytes_per_miss = 64;
 constexpr std::size_t most_clocks = 64;
 
 /// One row's cells, by column name.

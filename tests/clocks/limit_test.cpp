@@ -7,18 +7,18 @@ namespace ecos {
 namespace {
 
 constexpr Frequency top = megahertz(3000);
-constexpr Frequency cap = megahertz(2000);
+constexpr Frequency our_cap = megahertz(2000);
 
 Limit capped() {
   Limit limit({top, top, top});
-  limit.wrote(cap, at_second(0));
-  limit.observe(cap, at_second(1));
+  limit.wrote(our_cap, at_second(0));
+  limit.observe(our_cap, at_second(1));
   return limit;
 }
 
 TEST(Limit, ADelayedOrRoundedReadBackIsNoRival) {
   Limit limit({top, top, top});
-  limit.wrote(cap, at_second(0));
+  limit.wrote(our_cap, at_second(0));
   limit.observe(top, at_second(0.1));
   limit.wrote(megahertz(1500), at_second(0.1));
   limit.observe(megahertz(1960), at_second(0.2));
@@ -31,9 +31,9 @@ TEST(Limit, YieldsToALowerLimitAndRemembersItsHiddenRequest) {
   Limit limit = capped();
   limit.observe(megahertz(1200), at_second(2));
   EXPECT_TRUE(limit.yielded(at_second(100)));
-  limit.observe(cap, at_second(101));
+  limit.observe(our_cap, at_second(101));
   EXPECT_FALSE(limit.yielded(at_second(101)));
-  EXPECT_EQ(limit.cap(), cap);
+  EXPECT_EQ(limit.cap(), our_cap);
 }
 
 TEST(Limit, YieldsToAHigherCapUntilItGoes) {
@@ -55,9 +55,9 @@ TEST(Limit, DoesNotFightAWriterThatResetsIt) {
 TEST(Limit, ACapThatStaysAfterLiftingIsStuck) {
   Limit limit = capped();
   limit.wrote(std::nullopt, at_second(2));
-  limit.observe(cap, at_second(2.1));
+  limit.observe(our_cap, at_second(2.1));
   EXPECT_FALSE(limit.stuck());
-  limit.observe(cap, at_second(3));
+  limit.observe(our_cap, at_second(3));
   EXPECT_TRUE(limit.stuck());
   limit.wrote(std::nullopt, at_second(3));
   limit.observe(top, at_second(4));
@@ -66,9 +66,9 @@ TEST(Limit, ACapThatStaysAfterLiftingIsStuck) {
 
 TEST(Limit, TheCeilingRisesWhenAThermalLimitGoes) {
   Limit limit({top, top, megahertz(1800)});
-  EXPECT_EQ(limit.effective(cap), std::nullopt);
+  EXPECT_EQ(limit.effective(our_cap), std::nullopt);
   limit.observe(top, at_second(1));
-  EXPECT_EQ(limit.effective(cap), cap);
+  EXPECT_EQ(limit.effective(our_cap), our_cap);
   EXPECT_FALSE(limit.yielded(at_second(1)));
 }
 

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 #include <sched.h>
 
+#include "ecos/base/time.hpp"
 #include "support.hpp"
 
 namespace ecos {
@@ -12,10 +13,10 @@ namespace {
 ThreadSample count_some_work(CounterSource& source, Cpu cpu) {
   std::vector<ThreadSample> threads(cpu + 1);
   source.read(threads, Seconds(1), {});
-  const SteadyTime start = std::chrono::steady_clock::now();
-  while (std::chrono::steady_clock::now() < after(start, Seconds(0.05))) {
+  const SteadyTime start = steady_now();
+  while (steady_now() < after(start, Seconds(0.05))) {
   }
-  EXPECT_FALSE(source.read(threads, std::chrono::steady_clock::now() - start, {}));
+  EXPECT_FALSE(source.read(threads, steady_now() - start, {}));
   return threads[cpu];
 }
 

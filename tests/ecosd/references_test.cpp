@@ -17,7 +17,8 @@ std::vector<std::string> rows_of(const std::string& page) {
 }
 
 /// An unknown key makes the reader list the known ones, and a value in place of a mapping makes it say so.
-void find_keys(const std::string& before, const std::string& after, const std::string& prefix, std::vector<std::string>& keys) {
+void find_keys(const std::string& before, const std::string& after, const std::string& prefix,
+               std::vector<std::string>& keys) {
   const std::string error = error_of(parse_daemon_config(before + "no_such_key_at_all: 1" + after, ""));
   const std::size_t list = error.find("unknown key; use ");
   if (list == std::string::npos) {
@@ -27,7 +28,8 @@ void find_keys(const std::string& before, const std::string& after, const std::s
   const std::string names = error.substr(list + 17, error.find('\n', list) - list - 17);
   for (const std::string_view name : words(names, ", ")) {
     if (name == "or") continue;
-    if (error_of(parse_daemon_config(fmt::format("{}{}: 1{}", before, name, after), "")).find("takes keys") == std::string::npos) {
+    if (error_of(parse_daemon_config(fmt::format("{}{}: 1{}", before, name, after), "")).find("takes keys") ==
+        std::string::npos) {
       keys.push_back(prefix + std::string(name));
     } else {
       find_keys(fmt::format("{}{}: {{", before, name), "}" + after, fmt::format("{}{}.", prefix, name), keys);
@@ -45,7 +47,8 @@ TEST(References, TheConfigPageListsEveryKey) {
 
 TEST(References, TheMetricsPageEqualsTheCatalogue) {
   std::vector<std::string> rows;
-  for (const MetricDefinition& metric : metric_catalogue()) rows.push_back(fmt::format("| `{}` | {} | {} |", metric.name, metric.labels, metric.help));
+  for (const MetricDefinition& metric : metric_catalogue())
+    rows.push_back(fmt::format("| `{}` | {} | {} |", metric.name, metric.labels, metric.help));
   EXPECT_EQ(rows_of("metrics.md"), rows);
 }
 

@@ -36,10 +36,12 @@ def root():
 @pytest.fixture
 def boot(root, folder, cleanup):
     """Starts emulated nodes, and ends them with all that was started in them."""
+
     def start(*arguments, **options):
         node = harness.Node(pathlib.Path(tempfile.mkdtemp(dir=folder, prefix="n")), *arguments, **options)
         cleanup.callback(node.close)
         return node
+
     return start
 
 

@@ -97,10 +97,19 @@ class Node:
             (folder / "machine.yaml").write_text(machine)
             machine = folder / "machine.yaml"
         flags = (["--workload", workload] if workload else []) + (["--cpus", cpus] if cpus else [])
-        self.process = subprocess.Popen(["ecos-sim", "node", "--machine", machine, *flags, "--", "sh", "-c", "echo $$; exec cat"],
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            ["ecos-sim", "node", "--machine", machine, *flags, "--", "sh", "-c", "echo $$; exec cat"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
         self.pid = int(self.process.stdout.readline())
-        self.enter = ["nsenter", f"--mount=/proc/{self.pid}/ns/mnt", "env", "HWLOC_COMPONENTS=-x86", "LIKWID_IGNORE_CPUSET=1"]
+        self.enter = [
+            "nsenter",
+            f"--mount=/proc/{self.pid}/ns/mnt",
+            "env",
+            "HWLOC_COMPONENTS=-x86",
+            "LIKWID_IGNORE_CPUSET=1",
+        ]
         self.config = folder / "ecosd.yaml"
         self.run_dir = folder / "run"
         self.state_dir = folder / "state"
@@ -151,8 +160,17 @@ class Node:
 
     def configure(self, **settings):
         metrics = {"listen": "127.0.0.1:0", "refresh": "100ms"} | settings.pop("metrics", {})
-        write_yaml(self.config, {"mode": "control", "interval": "50ms", "run_dir": str(self.run_dir),
-                                 "state_dir": str(self.state_dir), "metrics": metrics} | settings)
+        write_yaml(
+            self.config,
+            {
+                "mode": "control",
+                "interval": "50ms",
+                "run_dir": str(self.run_dir),
+                "state_dir": str(self.state_dir),
+                "metrics": metrics,
+            }
+            | settings,
+        )
 
     def ecosd(self, **settings):
         self.configure(**settings)
@@ -179,6 +197,7 @@ class Daemon:
                 return self.status()["ticks"] > 1
             except OSError:
                 return False
+
         wait_for(answers)
         return self
 
@@ -218,19 +237,32 @@ class Daemon:
 class Prometheus:
     def __init__(self, folder, cleanup, targets, rules=(), flags=(), interval="200ms"):
         self.url = f"http://127.0.0.1:{free_port()}"
-        write_yaml(folder / "prometheus.yml", {
-            "global": {"scrape_interval": interval, "evaluation_interval": interval},
-            "rule_files": [str(rule) for rule in rules],
-            "scrape_configs": [{"job_name": "ecos", "static_configs": [{"targets": targets}]}]})
+        write_yaml(
+            folder / "prometheus.yml",
+            {
+                "global": {"scrape_interval": interval, "evaluation_interval": interval},
+                "rule_files": [str(rule) for rule in rules],
+                "scrape_configs": [{"job_name": "ecos", "static_configs": [{"targets": targets}]}],
+            },
+        )
         self.process = subprocess.Popen(
-            ["prometheus", f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/tsdb",
-             f"--web.listen-address={self.url.removeprefix('http://')}", "--log.level=error", *flags])
+            [
+                "prometheus",
+                f"--config.file={folder}/prometheus.yml",
+                f"--storage.tsdb.path={folder}/tsdb",
+                f"--web.listen-address={self.url.removeprefix('http://')}",
+                "--log.level=error",
+                *flags,
+            ]
+        )
         cleanup.callback(end, self.process)
 
     def query(self, expression):
         """The result, which is empty until the server is up."""
         try:
-            return json.loads(fetch(f"{self.url}/api/v1/query?query={urllib.parse.quote(expression)}"))["data"]["result"]
+            return json.loads(fetch(f"{self.url}/api/v1/query?query={urllib.parse.quote(expression)}"))["data"][
+                "result"
+            ]
         except OSError as error:
             assert getattr(error, "code", 503) == 503, f"{expression}: {error.read()}"
             return []

@@ -19,6 +19,7 @@ def test_the_default_policy_saves_within_its_budget(boot):
 
     def grown(name):
         return sum(value - before[key] for key, value in after.items() if key.startswith(name))
+
     after = daemon.metrics()
     assert 1 - grown("ecos_energy_joules") / grown("ecos_estimated_uncapped") == pytest.approx(saving, abs=0.06)
 
@@ -46,20 +47,38 @@ def test_a_trace_replays_identically_and_through_other_configs(boot):
 
 
 def test_a_version_1_trace_opens_and_damage_is_named(folder):
-    start = {"format": "ecos-trace", "version": 1, "interval_s": 1,
-             "topology": {"cores": [{"cpus": "0", "socket": 0, "memory_domain": 0}]},
-             "domains": [{"cpus": "0", "baseline": 2e9, "steps": [1e9]}]}
-    tick = {"sample": {"index": 5, "elapsed": 1, "weight": 1, "threads": [[2e9, 1.8e9, 1e9, 1e7, 1]],
-                       "socket_power": [100], "node_power": None},
-            "in_force": [[None, True]], "caps": [1e9], "constraints": []}
+    start = {
+        "format": "ecos-trace",
+        "version": 1,
+        "interval_s": 1,
+        "topology": {"cores": [{"cpus": "0", "socket": 0, "memory_domain": 0}]},
+        "domains": [{"cpus": "0", "baseline": 2e9, "steps": [1e9]}],
+    }
+    tick = {
+        "sample": {
+            "index": 5,
+            "elapsed": 1,
+            "weight": 1,
+            "threads": [[2e9, 1.8e9, 1e9, 1e7, 1]],
+            "socket_power": [100],
+            "node_power": None,
+        },
+        "in_force": [[None, True]],
+        "caps": [1e9],
+        "constraints": [],
+    }
     (folder / "config").write_text("mode: control\npolicy: threshold\n")
 
     def replay(*lines):
         (folder / "trace").write_text("".join(json.dumps(line) + "\n" for line in lines))
         return run("ecosctl", "replay", folder / "trace", "--config", folder / "config", check=False)
+
     assert "Every decision is identical" in replay(start, tick).stdout
-    for lines, message in [([tick], "trace:1: not an ECOS trace"), ([start | {"version": 2}], "has version 2"),
-                           ([start, tick | {"caps": []}], "trace:2: the sample does not fit")]:
+    for lines, message in [
+        ([tick], "trace:1: not an ECOS trace"),
+        ([start | {"version": 2}], "has version 2"),
+        ([start, tick | {"caps": []}], "trace:2: the sample does not fit"),
+    ]:
         result = replay(*lines)
         assert result.returncode == 2 and message in result.stderr
 
@@ -70,8 +89,21 @@ WORK = ["--", "ecos-sim", "work", "bandwidth", "--seconds"]
 def test_bench_compares_three_variants(boot):
     node = boot()
     node.configure(interval="20ms")
-    result = node.run("ecos-bench", "compare", "--config", node.config, "--runs", 2, "--json", "--cap", "2GHz",
-                      "--svg", node.folder / "plot.svg", *WORK, 1.5)
+    result = node.run(
+        "ecos-bench",
+        "compare",
+        "--config",
+        node.config,
+        "--runs",
+        2,
+        "--json",
+        "--cap",
+        "2GHz",
+        "--svg",
+        node.folder / "plot.svg",
+        *WORK,
+        1.5
+    )
     assert "[6/6]" in result.stderr
     uncapped, fixed, ecos = json.loads(result.stdout)["variants"]
     assert uncapped["time_s"]["mean"] >= 1.5

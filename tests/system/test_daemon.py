@@ -27,8 +27,10 @@ def test_it_measures_what_the_model_does(boot, machine):
 
     def agrees():
         socket = daemon.status()["sockets"][0]
-        return (socket["clock_hz"] == pytest.approx(truth["clock_hz"], rel=0.03)
-                and socket["stall_ratio"] == pytest.approx(truth["stall_cycles"] / truth["cycles"], rel=0.03))
+        return socket["clock_hz"] == pytest.approx(truth["clock_hz"], rel=0.03) and socket[
+            "stall_ratio"
+        ] == pytest.approx(truth["stall_cycles"] / truth["cycles"], rel=0.03)
+
     wait_for(agrees)
     assert daemon.status()["counters"] == "likwid"
     assert daemon.metrics()['ecos_memory_bound_seconds_total{socket="0"}'] > 0
@@ -88,7 +90,9 @@ def test_the_most_demanding_thread_of_a_shared_policy_decides(boot):
     node.wait_for_limits(FLOOR)
     node.spawn("ecos-sim", "work", "compute", "--cpus", "9", "--seconds", "1000")
     node.wait_for_limits([TOP, FLOOR, FLOOR, FLOOR])
-    wait_for(lambda: [core["reason"] for core in daemon.status()["cores"]] == ["compute_bound"] * 2 + ["memory_bound"] * 6)
+    wait_for(
+        lambda: [core["reason"] for core in daemon.status()["cores"]] == ["compute_bound"] * 2 + ["memory_bound"] * 6
+    )
     wait_for(lambda: "compute-bound: few memory stalls" in node.ecosctl("status").stdout)
 
 
@@ -102,7 +106,10 @@ def test_prometheus_scrapes_the_models_energy(boot, folder, cleanup):
     node.wait_for_limits(FLOOR)
     truth = node.work("bandwidth", 0.5)
     watts = pytest.approx(truth["energy_j"] / truth["elapsed_s"], rel=0.1)
-    wait_for(lambda: [float(row["value"][1]) for row in prometheus.query("sum(rate(ecos_energy_joules_total[3s]))")] == [watts])
+    wait_for(
+        lambda: [float(row["value"][1]) for row in prometheus.query("sum(rate(ecos_energy_joules_total[3s]))")]
+        == [watts]
+    )
     assert prometheus.query("ecos_node_info")[0]["metric"]["node_type"] == 'a "quoted" \\ name'
 
 
@@ -119,7 +126,7 @@ def test_a_scrape_reads_a_cache_and_threads_come_on_request(boot):
 def test_it_says_what_is_missing(boot):
     node = boot()
     node.configure()
-    hide = "mount -t tmpfs none /dev/cpu; mount -t tmpfs none /sys/devices/system/cpu/cpufreq; mount -t tmpfs none /sys/class/powercap"
+    hide = "for path in /dev/cpu /sys/devices/system/cpu/cpufreq /sys/class/powercap; do mount -t tmpfs x $path; done"
     daemon = Daemon(node, ["unshare", "-m", "sh", "-c", f'{hide}; exec "$@"', "sh"]).ready()
     assert daemon.faults() == {"no_counters", "no_cpufreq", "no_energy"}
     assert "modprobe msr" in daemon.log() and "firmware" in daemon.log()

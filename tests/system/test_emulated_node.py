@@ -5,16 +5,27 @@ import pytest
 from harness import NOBODY, TOP, run, small, wait_for
 
 
-@pytest.mark.parametrize("machine, stalls", [
-    ("haswell", "CYCLE_ACTIVITY_STALLS_L2_PENDING"), ("skylake", "CYCLE_ACTIVITY_STALLS_L3_MISS"),
-    ("icelake", "CYCLE_ACTIVITY_STALLS_L3_MISS"), ("rome", "DYN_TOKENS_DISP_STALL_CYCLES1_LD_QUEUE_STALL")])
+@pytest.mark.parametrize(
+    "machine, stalls",
+    [
+        ("haswell", "CYCLE_ACTIVITY_STALLS_L2_PENDING"),
+        ("skylake", "CYCLE_ACTIVITY_STALLS_L3_MISS"),
+        ("icelake", "CYCLE_ACTIVITY_STALLS_L3_MISS"),
+        ("rome", "DYN_TOKENS_DISP_STALL_CYCLES1_LD_QUEUE_STALL"),
+    ],
+)
 def test_likwid_perfctr_agrees_with_the_model(boot, machine, stalls):
     node = boot(machine, "bandwidth")
-    others = ["RETIRED_INSTRUCTIONS:PMC1", "CPU_CLOCKS_UNHALTED:PMC2"] if machine == "rome" else [
-        "INSTR_RETIRED_ANY:FIXC0", "CPU_CLK_UNHALTED_CORE:FIXC1"]
+    others = (
+        ["RETIRED_INSTRUCTIONS:PMC1", "CPU_CLOCKS_UNHALTED:PMC2"]
+        if machine == "rome"
+        else ["INSTR_RETIRED_ANY:FIXC0", "CPU_CLK_UNHALTED_CORE:FIXC1"]
+    )
     events = [f"{stalls}:PMC0", *others]
     output = node.run("likwid-perfctr", "-M", "0", "-O", "-c", "1", "-g", ",".join(events), "sleep", "1").stdout
-    stalled, instructions, cycles = (float(re.search(event.replace(":", ",") + r",(\d+)", output)[1]) for event in events)
+    stalled, instructions, cycles = (
+        float(re.search(event.replace(":", ",") + r",(\d+)", output)[1]) for event in events
+    )
     truth = node.truth()["cpus"][1]
     assert stalled / cycles == pytest.approx(truth["stall_cycles"] / truth["cycles"], rel=0.05)
     assert instructions / cycles == pytest.approx(truth["instructions"] / truth["cycles"], rel=0.05)
@@ -77,8 +88,11 @@ def test_nothing_inside_reaches_the_hosts_registers(boot):
 
 
 def test_bad_input_names_the_choices():
-    for arguments, hint in [(["node", "--machine", "x", "--", "true"], "haswell"), (["work", "x"], "bandwidth"),
-                            (["run", "--cpus", "0-99"], "0-27")]:
+    for arguments, hint in [
+        (["node", "--machine", "x", "--", "true"], "haswell"),
+        (["work", "x"], "bandwidth"),
+        (["run", "--cpus", "0-99"], "0-27"),
+    ]:
         result = run("ecos-sim", *arguments, check=False)
         assert result.returncode == 2
         assert hint in result.stderr

@@ -35,8 +35,15 @@ def kill_at_random_moments(node, seed, kills):
     """Most kills land among the writes of a loop that changes caps all the time; the rest in start-up."""
     chance = random.Random(seed)
     workload = node.folder / "flicker.yaml"
-    write_yaml(workload, {"phases": [{"length": "25ms", "cpi": 0.45, "misses_per_1000": 50, "parallel_misses": 20},
-                                     {"length": "15ms", "cpi": 0.4}]})
+    write_yaml(
+        workload,
+        {
+            "phases": [
+                {"length": "25ms", "cpi": 0.45, "misses_per_1000": 50, "parallel_misses": 20},
+                {"length": "15ms", "cpi": 0.4},
+            ]
+        },
+    )
     node.spawn("ecos-sim", "work", workload, "--seconds", 9999)
     baseline = [TOP, 2000000, TOP, TOP]
     node.write_limit(1, 2000000)
@@ -163,9 +170,14 @@ def test_a_delayed_read_back_is_not_a_rival(node):
 def test_a_capped_cpu_goes_offline_and_returns(node):
     daemon = capping(node)
     node.cpu_file(1, "online").write_text("0")
-    wait_for(lambda: [(core["cpus"], core["reason"]) for core in daemon.status()["cores"]] == [(cpu, "fixed") for cpu in "023"])
+    wait_for(
+        lambda: [(core["cpus"], core["reason"]) for core in daemon.status()["cores"]]
+        == [(cpu, "fixed") for cpu in "023"]
+    )
     node.cpu_file(1, "online").write_text("1")
-    wait_for(lambda: [(core["baseline_hz"], core["reason"]) for core in daemon.status()["cores"]] == [(2.6e9, "fixed")] * 4)
+    wait_for(
+        lambda: [(core["baseline_hz"], core["reason"]) for core in daemon.status()["cores"]] == [(2.6e9, "fixed")] * 4
+    )
 
     node.cpu_file(2, "online").write_text("0")
     daemon.stop()
@@ -231,16 +243,32 @@ def test_a_dead_stall_event_is_noticed(node):
     assert node.writes() == 0
 
 
-@pytest.mark.parametrize("flags", [["-g", "CYCLE_ACTIVITY_STALLS_L3_MISS:PMC0"], ["-f", "-g", "CYCLE_ACTIVITY_STALLS_L3_MISS:PMC2"]])
+@pytest.mark.parametrize(
+    "flags", [["-g", "CYCLE_ACTIVITY_STALLS_L3_MISS:PMC0"], ["-f", "-g", "CYCLE_ACTIVITY_STALLS_L3_MISS:PMC2"]]
+)
 def test_a_users_likwid_perfctr_is_not_spoilt(node, flags):
     daemon = capping(node, interval="200ms")
-    user = node.spawn("likwid-perfctr", "-M", "0", "-O", "-c", "0-1", *flags, "head", "-1",
-                      stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    user = node.spawn(
+        "likwid-perfctr",
+        "-M",
+        "0",
+        "-O",
+        "-c",
+        "0-1",
+        *flags,
+        "head",
+        "-1",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
     wait_for(lambda: "counters_taken" in daemon.faults())
     assert_uncapped_within_three_ticks(daemon)
     daemon.wait_ticks(15)
     output = user.communicate("done\n")[0]
-    seconds, stalls, cycles = (float(re.search(rf"{name},([\d.e+]+)", output)[1]) for name in ["TSC", r"MISS,PMC\d", "FIXC1"])
+    seconds, stalls, cycles = (
+        float(re.search(rf"{name},([\d.e+]+)", output)[1]) for name in ["TSC", r"MISS,PMC\d", "FIXC1"]
+    )
     assert cycles / seconds == pytest.approx(2.6e9, rel=0.15)
     assert stalls / cycles > 0.7
     node.wait_for_limits(FLOOR)
@@ -267,7 +295,9 @@ def test_energy_totals_never_fall_or_spike(boot):
             seen.append((metrics[PACKAGE], node.truth()["sockets"][0]["package_j"]))
             assert seen[-2][0] <= seen[-1][0] <= seen[-1][1]
             return condition(metrics)
+
         wait_for(step)
+
     watch(lambda metrics: metrics[PACKAGE] > 100)
     node.fault("energy reset")
     watch(lambda metrics: metrics[PACKAGE.replace("joules", "gaps")] == 1)
@@ -322,7 +352,9 @@ def test_scrapers_and_a_taken_port_leave_control_alone(node, cleanup):
 def test_pause_is_for_root_and_survives_a_reboot(node):
     daemon = capping(node)
     assert "only root" in node.run(*NOBODY, "ecosctl", "pause", "--config", node.config, check=False).stderr
-    assert json.loads(node.run(*NOBODY, "ecosctl", "status", "--json", "--config", node.config).stdout)["paused"] is False
+    assert (
+        json.loads(node.run(*NOBODY, "ecosctl", "status", "--json", "--config", node.config).stdout)["paused"] is False
+    )
     node.ecosctl("pause")
     assert set(node.limits()) == {TOP}
     daemon.stop(signal.SIGKILL)
@@ -340,8 +372,16 @@ def test_the_wall_clock_steps(node):
     offset = node.folder / "offset"
     offset.write_text("+0")
     node.configure(policy="fixed")
-    daemon = Daemon(node, ["env", f"LD_PRELOAD={library}", f"FAKETIME_TIMESTAMP_FILE={offset}", "FAKETIME_NO_CACHE=1",
-                           "FAKETIME_DONT_FAKE_MONOTONIC=1"]).ready()
+    daemon = Daemon(
+        node,
+        [
+            "env",
+            f"LD_PRELOAD={library}",
+            f"FAKETIME_TIMESTAMP_FILE={offset}",
+            "FAKETIME_NO_CACHE=1",
+            "FAKETIME_DONT_FAKE_MONOTONIC=1",
+        ],
+    ).ready()
     for step in [-86400, 86400]:
         offset.with_suffix(".new").write_text(f"{step:+}")
         offset.with_suffix(".new").replace(offset)

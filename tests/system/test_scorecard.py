@@ -89,10 +89,16 @@ def test_it_works_without_meters():
 
 def test_a_seed_repeats_and_a_name_changes_nothing(folder):
     def result(name, seed):
-        rows = [f"{name},x,4,1,{clock},{10 + 500 / clock},4e10,0,{50 + clock / 30},10,100" for clock in (1500, 2000, 2250)]
-        (folder / "c.csv").write_text("\n".join([
-            "curve,cpu,cores,sockets,clock_mhz,seconds,instructions,cycles,package_w,dram_w,memory_gb", *rows]))
+        rows = [
+            f"{name},x,4,1,{clock},{10 + 500 / clock},4e10,0,{50 + clock / 30},10,100" for clock in (1500, 2000, 2250)
+        ]
+        (folder / "c.csv").write_text(
+            "\n".join(
+                ["curve,cpu,cores,sockets,clock_mhz,seconds,instructions,cycles,package_w,dram_w,memory_gb", *rows]
+            )
+        )
         return score("--curves", folder / "c.csv", "--seed", seed, seeds=1)["curves"][0]["saving"]
+
     assert result("a", 1) == result("b", 1) != result("a", 2)
 
 

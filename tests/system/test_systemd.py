@@ -17,7 +17,9 @@ def unit_for_this_build():
 
 def own_cgroup(cleanup):
     """A new child of this process's cgroup, in the unified tree."""
-    mount = next(line.split()[1] for line in pathlib.Path("/proc/mounts").read_text().splitlines() if " cgroup2 " in line)
+    mount = next(
+        line.split()[1] for line in pathlib.Path("/proc/mounts").read_text().splitlines() if " cgroup2 " in line
+    )
     own = re.search(r"^0::(.*)", pathlib.Path("/proc/self/cgroup").read_text(), re.M)[1]
     group = pathlib.Path(f"{mount}{own}/ecos-test-{os.getpid()}")
     group.mkdir()
@@ -26,6 +28,7 @@ def own_cgroup(cleanup):
         wait_for(lambda: "populated 0" in (group / "cgroup.events").read_text())
         for folder, _, _ in os.walk(group, topdown=False):
             os.rmdir(folder)
+
     cleanup.callback(remove)
     return group
 
@@ -42,23 +45,89 @@ class Systemd:
         extra = "[Service]\nWatchdogSec=3s\nBindReadOnlyPaths=/cpuinfo:/proc/cpuinfo\n"
         (units / "ecosd.service").write_text(unit_for_this_build() + extra)
         for name in ["default", "sysinit", "basic", "shutdown"]:
-            (units / f"{name}.target").write_text("[Unit]\nDefaultDependencies=no\n" + "Wants=systemd-journald.service\n" * (name == "default"))
+            (units / f"{name}.target").write_text(
+                "[Unit]\nDefaultDependencies=no\n" + "Wants=systemd-journald.service\n" * (name == "default")
+            )
         for name in ["systemd-journald.service", "systemd-journald.socket"]:
             (units / name).write_text(pathlib.Path("/lib/systemd/system", name).read_text())
         (node.folder / "machine-id").write_text("0" * 31 + "1\n")
         group = own_cgroup(cleanup)
         links = [word for name in ["bin", "sbin", "lib", "lib64"] for word in ["--symlink", f"usr/{name}", f"/{name}"]]
-        etc = [word for name in ["passwd", "group", "likwid_topo.cfg", "ld.so.cache"] for word in ["--ro-bind", f"/etc/{name}", f"/etc/{name}"]]
+        etc = [
+            word
+            for name in ["passwd", "group", "likwid_topo.cfg", "ld.so.cache"]
+            for word in ["--ro-bind", f"/etc/{name}", f"/etc/{name}"]
+        ]
         sandbox = node.spawn(
-            "sh", "-c", f'echo $$ > {group}/cgroup.procs; exec "$@"', "sh",
-            "bwrap", "--as-pid-1", "--die-with-parent", "--unshare-pid", "--unshare-net", "--unshare-cgroup", "--unshare-uts", "--unshare-ipc",
-            "--ro-bind", "/usr", "/usr", *links, *etc, "--ro-bind", node.folder / "machine-id", "/etc/machine-id",
-            "--bind", self.config.parent, "/etc/ecos", "--ro-bind", BUILD / "bin", "/opt/ecos", "--ro-bind", units, "/units",
-            "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--ro-bind", "/proc/cpuinfo", "/cpuinfo",
-            "--ro-bind", "/sys", "/sys", "--bind", "/sys/devices/system/cpu", "/sys/devices/system/cpu", "--bind", group, "/sys/fs/cgroup",
-            "--dev", "/dev", "--bind", "/dev/cpu", "/dev/cpu", "--tmpfs", "/run", "--tmpfs", "/tmp", "--tmpfs", "/var", "--dir", "/var/tmp",
-            "--setenv", "container", "bwrap", "--setenv", "SYSTEMD_UNIT_PATH", "/units",
-            "/lib/systemd/systemd", "--system", "--log-target=journal")
+            "sh",
+            "-c",
+            f'echo $$ > {group}/cgroup.procs; exec "$@"',
+            "sh",
+            "bwrap",
+            "--as-pid-1",
+            "--die-with-parent",
+            "--unshare-pid",
+            "--unshare-net",
+            "--unshare-cgroup",
+            "--unshare-uts",
+            "--unshare-ipc",
+            "--ro-bind",
+            "/usr",
+            "/usr",
+            *links,
+            *etc,
+            "--ro-bind",
+            node.folder / "machine-id",
+            "/etc/machine-id",
+            "--bind",
+            self.config.parent,
+            "/etc/ecos",
+            "--ro-bind",
+            BUILD / "bin",
+            "/opt/ecos",
+            "--ro-bind",
+            units,
+            "/units",
+            "--proc",
+            "/proc",
+            "--ro-bind",
+            "/proc/sys",
+            "/proc/sys",
+            "--ro-bind",
+            "/proc/cpuinfo",
+            "/cpuinfo",
+            "--ro-bind",
+            "/sys",
+            "/sys",
+            "--bind",
+            "/sys/devices/system/cpu",
+            "/sys/devices/system/cpu",
+            "--bind",
+            group,
+            "/sys/fs/cgroup",
+            "--dev",
+            "/dev",
+            "--bind",
+            "/dev/cpu",
+            "/dev/cpu",
+            "--tmpfs",
+            "/run",
+            "--tmpfs",
+            "/tmp",
+            "--tmpfs",
+            "/var",
+            "--dir",
+            "/var/tmp",
+            "--setenv",
+            "container",
+            "bwrap",
+            "--setenv",
+            "SYSTEMD_UNIT_PATH",
+            "/units",
+            "/lib/systemd/systemd",
+            "--system",
+            "--log-target=journal",
+        )
         self.pid = wait_for(lambda: children(sandbox.pid))[0]
         cleanup.callback(os.kill, self.pid, signal.SIGKILL)
         wait_for(lambda: os.path.exists(f"/proc/{self.pid}/root/run/systemd/private"))
@@ -125,6 +194,7 @@ def test_a_killed_or_stalled_daemon_is_undone_and_restarted(systemd, number, res
 def test_a_repeating_fault_is_logged_once_with_its_priority(systemd):
     def status():
         return json.loads(systemd.run("/opt/ecos/ecosctl", "status", "--json").stdout)
+
     for state in ["eio", "ok"] * 3:
         systemd.node.fault(f"energy {state}")
         wait_for(lambda: ("cannot be read" in systemd.show("StatusText")) == (state == "eio"))

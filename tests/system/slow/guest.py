@@ -32,10 +32,19 @@ def prepare():
     with (HOME / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (HOME / "driver/table_driver.ko").exists():
-            release = re.search(r"Depends: linux-image-(\S+)", run("apt-cache", "depends", "linux-image-amd64").stdout)[1]
+            release = re.search(r"Depends: linux-image-(\S+)", run("apt-cache", "depends", "linux-image-amd64").stdout)[
+                1
+            ]
             series = release.removesuffix("-amd64")
-            run("apt-get", "download", f"linux-image-{release}", f"linux-headers-{release}", f"linux-headers-{series}-common",
-                "linux-kbuild-" + re.match(r"\d+\.\d+", release)[0], cwd=HOME)
+            run(
+                "apt-get",
+                "download",
+                f"linux-image-{release}",
+                f"linux-headers-{release}",
+                f"linux-headers-{series}-common",
+                "linux-kbuild-" + re.match(r"\d+\.\d+", release)[0],
+                cwd=HOME,
+            )
             for package in HOME.glob("*.deb"):
                 run("dpkg-deb", "-x", package, HOME)
                 package.unlink()
@@ -56,21 +65,50 @@ def run_in_guest(folder, command):
     for name in ["bin", "modules", "host"]:
         (root / name).mkdir(parents=True)
     shutil.copy("/bin/busybox", root / "bin")
-    needed = run("modprobe", "-d", HOME, "-S", kernel.name.removeprefix("vmlinuz-"), "--show-depends", "-a", *MODULES).stdout
+    needed = run(
+        "modprobe", "-d", HOME, "-S", kernel.name.removeprefix("vmlinuz-"), "--show-depends", "-a", *MODULES
+    ).stdout
     modules = [*dict.fromkeys(re.findall(r"^insmod (\S+)", needed, re.M)), HOME / "driver/table_driver.ko"]
-    (root / "modules/order").write_text(" ".join(pathlib.Path(shutil.copy(module, root / "modules")).name for module in modules))
+    (root / "modules/order").write_text(
+        " ".join(pathlib.Path(shutil.copy(module, root / "modules")).name for module in modules)
+    )
     (root / "init").write_text(INIT.format(command=command))
     (root / "init").chmod(0o755)
     run("sh", "-c", "find . | cpio --quiet -o -H newc > ../initramfs.cpio", cwd=root)
 
     shares = [("/", "host", "on"), (folder, "work", "off"), (BUILD / "bin", "bin", "on"), (BUILD / "lib", "lib", "on")]
     console = run(
-        "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "4,sockets=1,cores=4", "-m", "2G", "-nic", "none",
-        "-nographic", "-no-reboot", "-kernel", kernel, "-initrd", folder / "initramfs.cpio",
-        "-append", "console=ttyS0 quiet panic=-1 cpufreq.default_governor=performance",
-        *(word for path, tag, fixed in shares for word in [
-            "-virtfs", f"local,path={path},mount_tag={tag},security_model=none,readonly={fixed},multidevs=remap"]),
-        input="", timeout=900, errors="replace").stdout
+        "qemu-system-x86_64",
+        "-accel",
+        "tcg",
+        "-cpu",
+        "max",
+        "-smp",
+        "4,sockets=1,cores=4",
+        "-m",
+        "2G",
+        "-nic",
+        "none",
+        "-nographic",
+        "-no-reboot",
+        "-kernel",
+        kernel,
+        "-initrd",
+        folder / "initramfs.cpio",
+        "-append",
+        "console=ttyS0 quiet panic=-1 cpufreq.default_governor=performance",
+        *(
+            word
+            for path, tag, fixed in shares
+            for word in [
+                "-virtfs",
+                f"local,path={path},mount_tag={tag},security_model=none,readonly={fixed},multidevs=remap",
+            ]
+        ),
+        input="",
+        timeout=900,
+        errors="replace",
+    ).stdout
     assert (folder / "status").exists(), console
     output = (folder / "output").read_text()
     assert (folder / "status").read_text() == "0\n", output
