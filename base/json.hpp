@@ -82,7 +82,7 @@ struct adl_serializer<ecos::CpuSet> {
 }  // namespace nlohmann
 
 /// Defines to_json and from_json for a struct whose field names are its keys. A missing key leaves the default and an
-/// unknown key is ignored, so that fields can be added. `linkage` is `static` for a struct that no header declares them
+/// unknown key is ignored, so that fields can be added. `linkage` is `inline` for a struct that no header declares them
 /// for.
 #define ECOS_JSON_FIELDS(linkage, Type, ...)                                     \
   linkage void to_json(nlohmann::json& json, const Type& value) {                \

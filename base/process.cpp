@@ -1,7 +1,10 @@
 #include "ecos/base/process.hpp"
 
+#include <link.h>
+#include <malloc.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -105,15 +108,15 @@ std::optional<int> next_signal(const Fd& signals) {
 }
 
 timespec time_until(SteadyTime deadline) {
-  const auto left = std::max<std::int64_t>(std::chrono::nanoseconds(deadline - steady_now()).count(), 0);
-  return {.tv_sec = left / 1'000'000'000, .tv_nsec = left % 1'000'000'000};
+  const auto rest = std::max<std::int64_t>(std::chrono::nanoseconds(deadline - steady_now()).count(), 0);
+  return {.tv_sec = rest / 1'000'000'000, .tv_nsec = rest % 1'000'000'000};
 }
 
 bool wait_for(int fd, short events, SteadyTime deadline) {
   pollfd watched{.fd = fd, .events = events, .revents = 0};
   while (true) {
-    const timespec left = time_until(deadline);
-    const int ready = ::ppoll(&watched, 1, &left, nullptr);
+    const timespec timeout = time_until(deadline);
+    const int ready = ::ppoll(&watched, 1, &timeout, nullptr);
     if (ready >= 0 || errno != EINTR) return ready > 0;
   }
 }
@@ -123,6 +126,24 @@ void raise_descriptor_limit() {
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
   ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void shed_startup_memory() {
+  ::malloc_trim(0);
+  const auto unmap_code = [](dl_phdr_info* object, std::size_t /*size*/, void* /*unused*/) {
+    const auto page = static_cast<std::uintptr_t>(::getpagesize());
+    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      // A segment that was never writable holds nothing that its file does not.
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+      const std::uintptr_t start = object->dlpi_addr + segment.p_vaddr;
+      const std::uintptr_t first = (start + page - 1) / page * page;
+      const std::uintptr_t end = (start + segment.p_memsz) / page * page;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
+      if (end > first) ::madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
+    }
+    return 0;
+  };
+  ::dl_iterate_phdr(unmap_code, nullptr);
 }
 
 std::set<std::string> running_programs() {

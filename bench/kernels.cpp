@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <barrier>
 #include <functional>
 #include <numeric>
@@ -89,7 +90,7 @@ std::vector<int> usable_cpus() {
 KernelResult run_threads(const KernelOptions& options, std::size_t count, const std::vector<int>& cpus) {
   KernelResult result{.rounds = -1};
   SteadyTime start;
-  bool done = false;
+  std::atomic<bool> done = false;
   std::barrier meeting(static_cast<std::ptrdiff_t>(count), [&]() noexcept {
     const SteadyTime now = steady_now();
     if (++result.rounds == 0) start = now;

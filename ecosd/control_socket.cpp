@@ -31,7 +31,8 @@ Result<ControlSocket> ControlSocket::listen(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   path.copy(std::data(address.sun_path), sizeof address.sun_path - 1);
   server.remove();
-  if (::bind(server.listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+  if (!server.listener_ ||
+      ::bind(server.listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       ::chmod(path.c_str(), 0666) != 0 || ::listen(server.listener_.get(), 256) != 0) {
     return fail("cannot listen at {}: {}; check run_dir", path, errno_text());
   }

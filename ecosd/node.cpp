@@ -1,7 +1,6 @@
 #include "ecos/ecosd/node.hpp"
 
-#include <malloc.h>
-
+#include "ecos/base/process.hpp"
 #include "ecos/counters/node_topology.hpp"
 
 namespace ecos {
@@ -18,7 +17,7 @@ void describe(Node& node, const DaemonConfig& config) {
   }
   node.type = config.node_type.value_or(fmt::format("{} x {}", node.topology.socket_limit(), node.identity.name));
   // Reading the topology takes megabytes that are never needed again.
-  ::malloc_trim(0);
+  shed_startup_memory();
 }
 
 }  // namespace

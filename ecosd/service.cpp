@@ -37,6 +37,7 @@ class Service {
   void run() {
     report();
     ::sd_notify(0, "READY=1");
+    shed_startup_memory();
     schedule();
     while (wait()) {
       last_tick_ = steady_now();

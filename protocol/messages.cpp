@@ -25,6 +25,7 @@ Result<Fd> connect_to(const std::string& path, Seconds timeout) {
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   path.copy(std::data(address.sun_path), sizeof address.sun_path - 1);
   Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!socket) return fail("cannot open a socket: {}", errno_text());
   // This bounds the wait for a place in the daemon's queue, too.
   const auto microseconds = std::max<std::int64_t>(std::chrono::round<std::chrono::microseconds>(timeout).count(), 1);
   const timeval limit{.tv_sec = microseconds / 1'000'000, .tv_usec = microseconds % 1'000'000};

@@ -6,27 +6,27 @@
 
 namespace ecos {
 
-static void to_json(Json& json, const ThreadSample& thread) {
+inline void to_json(Json& json, const ThreadSample& thread) {
   if (thread.valid) json = {thread.cycles, thread.stall_cycles, thread.instructions, thread.misses, thread.busy};
 }
 
-static void from_json(const Json& json, ThreadSample& thread) {
+inline void from_json(const Json& json, ThreadSample& thread) {
   if (json.is_null()) return;
   const auto values = json.get<std::array<double, 5>>();
   thread = {true, values[0], values[1], values[2], values[3], Seconds(values[4])};
 }
 
-static void to_json(Json& json, const CapInForce& state) { json = Json::array({state.cap, state.writable}); }
+inline void to_json(Json& json, const CapInForce& state) { json = Json::array({state.cap, state.writable}); }
 
-static void from_json(const Json& json, CapInForce& state) { state = {json.at(0).get<Cap>(), json.at(1).get<bool>()}; }
+inline void from_json(const Json& json, CapInForce& state) { state = {json.at(0).get<Cap>(), json.at(1).get<bool>()}; }
 
-ECOS_JSON_FIELDS(static, Core, cpus, socket, memory_domain)
-ECOS_JSON_FIELDS(static, Topology, cores)
-ECOS_JSON_FIELDS(static, ClockDomain, cpus, baseline, steps)
-ECOS_JSON_FIELDS(static, Sample, index, elapsed, weight, threads, socket_power, node_power)
-ECOS_JSON_FIELDS(static, TraceConstraint, cpus, hold, max_slowdown, job, nodes)
-ECOS_JSON_FIELDS(static, TraceStart, interval_s, topology, domains)
-ECOS_JSON_FIELDS(static, TraceTick, sample, in_force, caps, constraints)
+ECOS_JSON_FIELDS(inline, Core, cpus, socket, memory_domain)
+ECOS_JSON_FIELDS(inline, Topology, cores)
+ECOS_JSON_FIELDS(inline, ClockDomain, cpus, baseline, steps)
+ECOS_JSON_FIELDS(inline, Sample, index, elapsed, weight, threads, socket_power, node_power)
+ECOS_JSON_FIELDS(inline, TraceConstraint, cpus, hold, max_slowdown, job, nodes)
+ECOS_JSON_FIELDS(inline, TraceStart, interval_s, topology, domains)
+ECOS_JSON_FIELDS(inline, TraceTick, sample, in_force, caps, constraints)
 
 namespace {
 

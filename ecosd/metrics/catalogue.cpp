@@ -10,7 +10,6 @@ namespace {
 
 constexpr auto counter = prometheus::MetricType::Counter;
 constexpr auto gauge = prometheus::MetricType::Gauge;
-constexpr auto histogram = prometheus::MetricType::Histogram;
 
 constexpr auto catalogue = std::to_array<MetricDefinition>({
     {"ecos_build_info", gauge, "version", "Always 1; the label holds the release."},
@@ -44,7 +43,7 @@ constexpr auto catalogue = std::to_array<MetricDefinition>({
     {"ecos_counters_lent", gauge, "", "Whether ECOS has stepped aside for a job's or a user's own measurement."},
     {"ecos_paused", gauge, "", "Whether the operator has paused capping."},
     {"ecos_max_slowdown_ratio", gauge, "", "The site's slowdown budget."},
-    {"ecos_tick_duration_seconds", histogram, "", "Time from the start of a tick to its end."},
+    {"ecos_tick_duration_seconds", prometheus::MetricType::Histogram, "", "Time from the start of a tick to its end."},
     {"ecos_ticks_missed_total", counter, "", "Intervals that passed without a tick."},
     {"ecos_last_tick_timestamp_seconds", gauge, "", "When the control loop last refreshed these metrics."},
     {"ecos_refresh_interval_seconds", gauge, "", "How often the control loop should refresh them."},

@@ -190,7 +190,8 @@ void Phase::replan(const Means& means) {
 }
 
 std::int64_t Phase::reference_period() const {
-  if (mixed()) return trials_ < 16 ? 4 : trials_ < 128 ? 8 : 16;
+  if (mixed() && trials_ < 16) return 4;
+  if (mixed()) return trials_ < 128 ? 8 : 16;
   return trials_ < youth ? 8 : frame;
 }
 
@@ -228,7 +229,8 @@ void Phase::choose(std::int64_t trial, const Means& means) {
   const double turn = mixed() ? golden(trial) : (static_cast<double>(slot) - golden(frame_number * 7)) / (frame - 1);
   rung_ = turn < 1 - plan_.slow_share ? plan_.fast : plan_.slow;
   if (price(rung_) > means.credit) rung_ = price(plan_.fast) > means.credit ? 0 : plan_.fast;
-  reason_ = rung_ > 0 ? Reason::within_budget : worth_more_budget_ ? Reason::budget_spent : Reason::no_saving;
+  reason_ = worth_more_budget_ ? Reason::budget_spent : Reason::no_saving;
+  if (rung_ > 0) reason_ = Reason::within_budget;
   if (trials_ < (mixed() ? calibration_trials : 2)) {
     rung_ = 0;
     reason_ = Reason::new_phase;

@@ -185,6 +185,9 @@ Result<> serve_tree(const FileTree& tree, const Fd& device, const std::function<
   // A request can be withdrawn between the poll and the read.
   ::fcntl(own, F_SETFL, O_NONBLOCK);
 
+  // From here on, libfuse would only complain that the node has ended.
+  ::fuse_set_log_func([](fuse_log_level, const char*, va_list) {});
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): no flag is set.
   fuse_buf buffer{};
   std::array<pollfd, 2> watched{{{own, POLLIN, 0}, {interrupt.get(), POLLIN, 0}}};
   while (watched[1].revents == 0 || !interrupted()) {

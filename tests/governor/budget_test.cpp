@@ -8,7 +8,7 @@
 namespace ecos {
 namespace {
 
-const CpuSet all = CpuSet::range(0, 8);
+CpuSet every_cpu() { return CpuSet::range(0, 8); }
 
 /// Work of which the share `sensitivity` follows the clock, on a node whose power does.
 void run(Rig& rig, const CpuSet& cpus, double sensitivity, double misses = 5e7) {
@@ -24,7 +24,7 @@ void run(Rig& rig, const CpuSet& cpus, double sensitivity, double misses = 5e7) 
 double settle(Rig& rig, double sensitivity, int samples) {
   double capped = 0;
   for (int i = 0; i < samples; ++i) {
-    run(rig, all, sensitivity);
+    run(rig, every_cpu(), sensitivity);
     if (rig.step().caps[0]) ++capped;
   }
   return capped / samples;
@@ -48,9 +48,9 @@ TEST(Budget, UncapsWithinTwoSamplesWhenTheWorkTurnsComputeBound) {
   for (const double misses_before : {5e7, 0.0}) {
     for (int when = 3; when < 150; ++when) {
       Rig rig({});
-      for (int i = 0; i < when; ++i, rig.step()) run(rig, all, 0.02, misses_before);
+      for (int i = 0; i < when; ++i, rig.step()) run(rig, every_cpu(), 0.02, misses_before);
       for (int i = 0; i < 40; ++i) {
-        run(rig, all, 1, 0);
+        run(rig, every_cpu(), 1, 0);
         const Cap cap = rig.step().caps[0];
         ASSERT_TRUE(i == 0 || !cap) << "after " << when << " samples, at " << i;
       }
@@ -87,7 +87,7 @@ TEST(Budget, ThePlatformsPowerCanOutweighASaving) {
 TEST(Budget, ClaimsNoSavingForACapThatDoesNotMoveTheClock) {
   Rig rig({});
   for (int i = 0; i < 100; ++i) {
-    rig.run(all, 0.9);
+    rig.run(every_cpu(), 0.9);
     for (ThreadSample& thread : rig.sample.threads) thread = {true, 2.8e9, 2.5e9, 1e9, 5e7, Seconds(1)};
     rig.sample.socket_power = {watts(150), watts(150)};
     EXPECT_NEAR(rig.step().effects.uncapped_energy_ratio[0].value_or(1), 1, 0.01) << i;
