@@ -3,6 +3,7 @@ project(ecos VERSION 0.1.0 DESCRIPTION "Saves energy on HPC nodes inside a slowd
 
 option(ECOS_WITH_LIKWID "Build ecos-likwid" ON)
 option(ECOS_WITH_FUSE "Build the emulated node of ecos-sim" ON)
+option(ECOS_WITH_SLURM "Build the Slurm plugin" ON)
 option(ECOS_TESTS "Build the tests" ON)
 option(ECOS_BENCHMARKS "Build the Google Benchmark programs" ON)
 option(ECOS_WERROR "Treat warnings as errors" OFF)
@@ -16,6 +17,9 @@ include(cmake/dependencies.cmake)
 foreach(folder base governor config counters clocks protocol ecosd ecosctl sim bench units)
   add_subdirectory(${folder})
 endforeach()
+if(ECOS_WITH_SLURM)
+  add_subdirectory(plugin-slurm)
+endif()
 include(cmake/install.cmake)
 
 if(ECOS_TESTS)

@@ -111,9 +111,29 @@ bool exists(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0;
 }
 
+Result<Fd> open_subfolder(const Fd& folder, const std::string& name) {
+  Fd fd(::openat(folder.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (!fd) return fail("{}: {}", printable(name), errno_text());
+  return fd;
+}
+
+Result<Fd> open_plain_file(const Fd& folder, const std::string& name, int flags, unsigned mode) {
+  // Opening a named pipe would block.
+  Fd fd(::openat(folder.get(), name.c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, mode));
+  if (!fd) return fail("{}: {}", printable(name), errno == ELOOP ? "a symbolic link is not followed" : errno_text());
+  struct stat status{};
+  if (::fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode)) return fail("{}: not a file", printable(name));
+  return fd;
+}
+
 std::vector<std::string> list_directory(const std::string& path) {
+  return list_directory(Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+}
+
+std::vector<std::string> list_directory(const Fd& folder) {
   std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
+  const int own = folder ? ::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(own < 0 ? nullptr : ::fdopendir(own), ::closedir);
   while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);

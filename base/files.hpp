@@ -52,6 +52,11 @@ Result<> make_directories(const std::string& path, unsigned mode = 0755);
 bool exists(const std::string& path);
 /// Sorted names; empty if the folder cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
+std::vector<std::string> list_directory(const Fd& folder);
+
+/// For folders that others can write to. Neither follows a symbolic link, and the second opens only a regular file.
+Result<Fd> open_subfolder(const Fd& folder, const std::string& name);
+Result<Fd> open_plain_file(const Fd& folder, const std::string& name, int flags, unsigned mode = 0644);
 
 /// Hands over a file's lines one by one, in memory that does not grow with the file. `whole` is false for a last line
 /// without its line break, and for the start of a line that is longer than `longest` bytes.

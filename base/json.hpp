@@ -96,3 +96,10 @@ struct adl_serializer<ecos::CpuSet> {
 #define ECOS_JSON_WRITE(field) json[#field] = value.field;
 #define ECOS_JSON_READ(field) \
   if (const auto found = json.find(#field); found != json.end()) found->get_to(value.field);
+
+/// Declares in a header what ECOS_JSON_FIELDS(extern, ...) defines.
+// NOLINTBEGIN(bugprone-macro-parentheses): `Type` is a type.
+#define ECOS_JSON_DECLARE(Type)                          \
+  void to_json(nlohmann::json& json, const Type& value); \
+  void from_json(const nlohmann::json& json, Type& value);
+// NOLINTEND(bugprone-macro-parentheses)

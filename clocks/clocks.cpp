@@ -1,6 +1,7 @@
 #include "ecos/clocks/clocks.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "ecos/base/text.hpp"
 #include "ecos/base/time.hpp"
@@ -91,6 +92,34 @@ void Clocks::apply(std::span<const Cap> caps) {
   }
   for (const Change& change : changes_) write(change, now);
   update_in_force(now);
+}
+
+bool Clocks::lift(const CpuSet& cpus, Seconds patience) {
+  const SteadyTime deadline = after(steady_now(), patience);
+  std::vector<std::size_t> capped;
+  for (std::size_t domain = 0; domain < in_force_.size(); ++domain) {
+    if (!layout_.domains[domain].cpus.intersects(cpus)) continue;
+    for (const std::size_t policy : layout_.policies[domain]) {
+      if (tracked_[policy].limit.cap()) write({policy, std::nullopt}, steady_now());
+      if (!tracked_[policy].limit.possible_caps(steady_now()).empty()) capped.push_back(policy);
+    }
+  }
+  while (!capped.empty()) {
+    std::erase_if(capped, [&](std::size_t policy) {
+      look(policy, steady_now());
+      return tracked_[policy].limit.possible_caps(steady_now()).empty();
+    });
+    const bool hopeless =
+        std::ranges::all_of(capped, [&](std::size_t policy) { return tracked_[policy].limit.yielded(steady_now()); });
+    if (hopeless || steady_now() >= deadline) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  update_in_force(steady_now());
+  // A cap that was written and lifted within moments may never show at all.
+  return std::ranges::none_of(capped, [&](std::size_t policy) {
+    const Limit& limit = tracked_[policy].limit;
+    return limit.cap() || tracked_[policy].file.integer() < in_kilohertz(limit.baseline().ceiling);
+  });
 }
 
 void Clocks::look(std::size_t policy, SteadyTime now) {

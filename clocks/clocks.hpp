@@ -32,6 +32,8 @@ class Clocks {
   std::span<const CapInForce> in_force() const { return in_force_; }
   /// By domain. Writes only what changes.
   void apply(std::span<const Cap> caps);
+  /// Lifts the caps of these CPUs now, and waits up to `patience` for the kernel to show it. False if one may remain.
+  bool lift(const CpuSet& cpus, Seconds patience);
   /// Notices caps that do not move the measured clock. Call it before `apply`.
   void check_effect(const Sample& sample);
   /// Lifts all caps for good.

@@ -73,7 +73,7 @@ Result<Journal> Journal::open(const std::string& run_dir, const std::string& sta
   Journal journal;
   journal.run_dir_ = run_dir;
   journal.state_dir_ = state_dir;
-  journal.boot_id_ = read_attribute("/proc/sys/kernel/random/boot_id").value_or("unknown");
+  journal.boot_id_ = read_boot_id();
   auto lock = make_directories(run_dir).and_then(
       [&] { return open_file(run_dir + "/lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600); });
   if (!lock) return fail("{}; run as root, or set run_dir to a folder that you may write", lock.error().message);
@@ -131,5 +131,7 @@ bool daemon_runs(const std::string& run_dir) {
   struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   return lock && ::fcntl(lock->get(), F_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
 }
+
+std::string read_boot_id() { return read_attribute("/proc/sys/kernel/random/boot_id").value_or("unknown"); }
 
 }  // namespace ecos

@@ -70,6 +70,8 @@ class Journal {
   std::string boot_id_;
 };
 
+/// Changes with every boot.
+std::string read_boot_id();
 /// Whether something holds the lock in `run_dir`.
 bool daemon_runs(const std::string& run_dir);
 

@@ -64,6 +64,22 @@ void read_policy(Section& top, GovernorSettings& governor) {
   top.section("fixed", [&](Section& fixed) { fixed.get_optional("cap", governor.fixed_cap, parse_frequency); });
 }
 
+void read_jobs(Section& section, JobSettings& jobs) {
+  section.get("default", jobs.mode, job_mode_names);
+  section.get("with_gpus", jobs.with_gpus, job_mode_names);
+  section.section("budget", [&](Section& budget) {
+    budget.get("least", jobs.least_budget, parse_max_slowdown);
+    budget.get("most", jobs.most_budget, parse_max_slowdown);
+    if (jobs.least_budget > jobs.most_budget) budget.reject("least", "lies above jobs.budget.most; lower it");
+  });
+  section.each_named("partitions", [&](const std::string& name, Section& partition) {
+    partition.get_optional("default", jobs.partitions[name].mode, job_mode_names);
+    partition.get_optional("max_slowdown", jobs.partitions[name].max_slowdown, parse_max_slowdown);
+  });
+  section.get_optional("shared_records", jobs.shared_records, absolute_path);
+  section.get("keep_months", jobs.keep_months, integer_in(1, 1200));
+}
+
 void read_config(Section& top, DaemonConfig& config) {
   top.get("mode", config.mode, mode_names);
   read_policy(top, config.governor);
@@ -86,11 +102,10 @@ void read_config(Section& top, DaemonConfig& config) {
     metrics.get("refresh", config.metrics.refresh, duration_in(Seconds(0.01), Seconds(3600)));
     metrics.get("per_thread", config.metrics.per_thread, parse_bool);
   });
+  top.section("jobs", [&](Section& jobs) { read_jobs(jobs, config.jobs); });
 }
 
 }  // namespace
-
-Result<double> parse_max_slowdown(std::string_view text) { return parse_percent(text, 0, 0.5); }
 
 Result<Seconds> parse_interval(std::string_view text) { return parse_duration(text, Seconds(0.01), Seconds(60)); }
 

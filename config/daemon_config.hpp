@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "ecos/base/event_code.hpp"
+#include "ecos/base/job_mode.hpp"
 #include "ecos/base/parse.hpp"
 #include "ecos/governor/settings.hpp"
 
@@ -33,6 +35,22 @@ struct TraceSettings {
   bool operator==(const TraceSettings&) const = default;
 };
 
+struct PartitionSettings {
+  std::optional<JobMode> mode;
+  std::optional<double> max_slowdown;
+};
+
+struct JobSettings {
+  JobMode mode = JobMode::on;
+  JobMode with_gpus = JobMode::monitor;
+  /// The range that a user's own budget is brought into.
+  double least_budget = 0;
+  double most_budget = 0.5;
+  std::map<std::string, PartitionSettings> partitions;
+  std::optional<std::string> shared_records;
+  int keep_months = 24;
+};
+
 /// ecosd.yaml. docs/configuration.md describes each key.
 struct DaemonConfig {
   Mode mode = Mode::observe;
@@ -45,6 +63,7 @@ struct DaemonConfig {
   std::string state_dir = "/var/lib/ecos";
   MetricsSettings metrics;
   TraceSettings trace;
+  JobSettings jobs;
 };
 
 Result<DaemonConfig> parse_daemon_config(std::string_view text, const std::string& name);
@@ -53,7 +72,6 @@ Result<DaemonConfig> load_daemon_config(const std::optional<std::string>& path);
 /// The defaults, with whatever folders a broken file still names. Undoing caps must not depend on a valid config.
 DaemonConfig salvage_daemon_config(const std::optional<std::string>& path);
 
-Result<double> parse_max_slowdown(std::string_view text);
 Result<Seconds> parse_interval(std::string_view text);
 
 }  // namespace ecos

@@ -1,5 +1,5 @@
 ecos_library(
-  SOURCES check.cpp control.cpp preflight.cpp replay.cpp status.cpp
+  SOURCES check.cpp control.cpp job.cpp preflight.cpp replay.cpp report.cpp status.cpp
   USES base governor counters clocks protocol config)
 
 add_executable(ecosctl main.cpp)

@@ -2,9 +2,9 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "ecos/base/result.hpp"
-#include "ecos/base/units.hpp"
+#include "ecos/base/parse.hpp"
 
 // ecosctl's subcommands. Each returns its exit status.
 namespace ecos::ctl {
@@ -25,6 +25,26 @@ struct TopOptions {
   bool lines = false;
 };
 
+enum class Grouping : std::uint8_t { job, user, account, tag, day, month };
+inline constexpr Names<Grouping, 6> grouping_names{{"job", "user", "account", "tag", "day", "month"}};
+
+struct ReportOptions {
+  /// Files or folders; none means those of the config.
+  std::vector<std::string> sources;
+  Grouping by = Grouping::job;
+  std::optional<std::int64_t> job;
+  std::optional<std::string> user;
+  std::optional<std::string> tag;
+  /// Of a job's end.
+  std::optional<Seconds> since;
+  std::optional<Seconds> until;
+  bool csv = false;
+};
+
+Result<int> report(const Common& common, const ReportOptions& options);
+/// Without an id, these two mean the job that they run in.
+Result<int> job(const Common& common, std::optional<std::int64_t> id);
+Result<int> progress(const Common& common, std::optional<std::int64_t> id, double share);
 Result<int> check(const Common& common);
 /// With `each`, also prints the caps of every sample.
 Result<int> replay(const Common& common, const std::string& trace, bool each);

@@ -1,4 +1,5 @@
 #include "ecos/base/command.hpp"
+#include "ecos/base/time.hpp"
 #include "ecos/config/section.hpp"
 #include "ecos/ecosctl/commands.hpp"
 
@@ -10,7 +11,24 @@ struct Options {
   TopOptions top;
   std::string trace;
   bool each = false;
+  ReportOptions report;
+  std::optional<std::int64_t> job;
+  double progress = 0;
 };
+
+void add_report_flags(CLI::App& app, ReportOptions& report) {
+  add_value(app, "id,--job", report.job, integer_in(1, UINT32_MAX), "Only this job, or this array's tasks");
+  add_value(app, "--by", report.by, grouping_names, "A row for each job (default), user, account, tag, day or month");
+  add_value(app, "--user", report.user, any_text, "Only this user's jobs");
+  add_value(app, "--tag", report.tag, any_text, "Only jobs with this --ecos-tag");
+  add_value(app, "--since", report.since, parse_date,
+            "Only jobs that ended on or after this date, such as 2027-01-10 (UTC)");
+  add_value(app, "--until", report.until, parse_date, "Only jobs that ended before this date");
+  app.add_option("--records", report.sources, "A file or folder of records; those of the config by default")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+  app.add_flag("--csv", report.csv, "Print CSV");
+}
 
 void declare(CLI::App& app, Action& chosen, Options& options) {
   Common& common = options.common;
@@ -38,6 +56,16 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
   command("pause", "Lift all caps until resume, even across a reboot", [&] { return set_paused(common, true); });
   command("resume", "End a pause", [&] { return set_paused(common, false); });
   command("restore", "Undo the caps that a killed daemon left", [&] { return restore(common); });
+
+  add_report_flags(
+      command("report", "Sum up the energy of jobs that have ended", [&] { return report(common, options.report); }),
+      options.report);
+  CLI::App& running = command("job", "Show a job that runs on this node", [&] { return job(common, options.job); });
+  add_value(running, "id", options.job, integer_in(1, UINT32_MAX), "The job; by default the one that this runs in");
+  CLI::App& tell = command("progress", "In a job script: report how far the job has come",
+                           [&] { return progress(common, options.job, options.progress); });
+  add_value(tell, "share", options.progress, percent_in(0, 1), "Such as 40%")->required();
+  add_value(tell, "--job", options.job, integer_in(1, UINT32_MAX), "The job; by default the one that this runs in");
 
   CLI::App& again = command("replay", "Run a recorded trace through the policy of --config",
                             [&] { return replay(common, options.trace, options.each); });

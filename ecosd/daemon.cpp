@@ -39,6 +39,7 @@ void Daemon::tick(std::int64_t index) {
   node_.clocks.apply(decision.caps);
 
   const TickView tick{node_, sample, ran_under_, constraints_, decision, config_.governor.max_slowdown};
+  jobs_.account(tick);
   tally_.count(tick);
   if (recorder_) recorder_->record(tick);
   if (after(start, config_.interval / 20) >= next_page_) {
@@ -69,7 +70,18 @@ Result<> Daemon::set_paused(bool paused) {
   return stored;
 }
 
-RestoreReport Daemon::stop() { return node_.clocks.release(); }
+Result<StepAdmission> Daemon::start_step(const StepStart& request) {
+  const Jobs::Begun begun = ECOS_TRY(jobs_.start_step(request));
+  // The plugin waits for less than a second, and freeing the counters takes a part of that.
+  const bool lifted = node_.clocks.lift(begun.to_lift, Seconds(begun.needs_full_speed ? 0.3 : 0));
+  return StepAdmission{begun.cpus, lifted || !begun.needs_full_speed};
+}
+
+RestoreReport Daemon::stop() {
+  RestoreReport report = node_.clocks.release();
+  if (!jobs_.all().empty()) jobs_.save();
+  return report;
+}
 
 void Daemon::rebuild() {
   node_.reconfigure(config_);
@@ -85,7 +97,8 @@ void Daemon::restart_trace() {
 }
 
 void Daemon::update_constraints() {
-  constraints_.assign(node_.topology.cpu_limit(), {});
+  constraints_.resize(node_.topology.cpu_limit());
+  node_.counters.lend(constrain(jobs_.all(), node_, config_, constraints_));
   for (Constraint& constraint : constraints_) {
     if (paused_) constraint.hold = Reason::paused;
     if (config_.mode == Mode::observe) constraint.hold = Reason::observing;
@@ -105,6 +118,7 @@ void Daemon::publish() {
   page.add("ecos_refresh_interval_seconds", {}, std::max(config_.metrics.refresh, config_.interval).count());
   write_health(page, node_);
   tally_.write(page, node_, config_);
+  jobs_.write(page);
   exporter_.publish(std::move(page));
   exporter_.listen(config_.metrics.listen);
 }
@@ -113,6 +127,7 @@ Faults Daemon::faults() const {
   Faults faults;
   node_.counters.add_faults(faults);
   node_.clocks.add_faults(faults);
+  jobs_.add_faults(faults);
   exporter_.add_faults(faults);
   if (recorder_) recorder_->add_faults(faults);
   return faults;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "ecos/ecosd/jobs/jobs.hpp"
 #include "ecos/ecosd/metrics/exporter.hpp"
 #include "ecos/ecosd/metrics/tally.hpp"
 #include "ecos/ecosd/node.hpp"
@@ -23,10 +24,15 @@ class Daemon {
   Result<> reconfigure(const DaemonConfig& config);
   /// Lifts all caps at once. The state is kept on disk, so that it outlives a reboot.
   Result<> set_paused(bool paused);
+  /// Before it returns, the caps that the step must not run under are lifted.
+  Result<StepAdmission> start_step(const StepStart& request);
+  /// Due after every change to the jobs.
+  void update_constraints();
   /// Lifts all caps for good.
   RestoreReport stop();
 
   const DaemonConfig& config() const { return config_; }
+  Jobs& jobs() { return jobs_; }
   Node& node() { return node_; }
   const Exporter& exporter() const { return exporter_; }
   bool paused() const { return paused_; }
@@ -35,7 +41,6 @@ class Daemon {
 
  private:
   void rebuild();
-  void update_constraints();
   void restart_trace();
   void publish();
 
@@ -47,6 +52,7 @@ class Daemon {
   /// By domain: the caps during the last sample.
   std::vector<CapInForce> ran_under_;
   Tally tally_;
+  Jobs jobs_{config_, node_, tally_};
   Exporter exporter_;
   std::unique_ptr<Recorder> recorder_;
   SteadyTime next_page_;

@@ -11,4 +11,7 @@ namespace ecos {
 /// The reply line for a request line, which may hold any bytes.
 std::string answer(Daemon& daemon, std::string_view line, const Peer& peer);
 
+/// Carries out the requests that the Slurm plugin left while no daemon answered.
+void take_pending_requests(Daemon& daemon);
+
 }  // namespace ecos

@@ -70,6 +70,8 @@ class Service {
   /// The watchdog is fed from here, so it stops being fed when the loop stops, however long the interval is.
   void report() {
     next_report_ = after(steady_now(), report_period);
+    take_pending_requests(daemon_);
+    if (daemon_.jobs().maintain()) daemon_.update_constraints();
     const Faults faults = daemon_.faults();
     fault_log_.update(faults, steady_now());
     std::string line = summary(daemon_);

@@ -18,6 +18,7 @@ constexpr std::array<Wording, reason_count> wordings{{
     {"no_steps", "no clock lies between the floor and the baseline"},
     {"observing", "the daemon only observes (mode: observe)"},
     {"paused", "paused by the operator"},
+    {"no_job", "no job here asks for ECOS (jobs.default)"},
     {"job_monitor", "the job is only monitored"},
     {"job_off", "ECOS is off for the job"},
     {"job_cpu_freq", "the job sets its own clock with --cpu-freq"},

@@ -14,6 +14,7 @@ enum class Reason : std::uint8_t {
   no_steps,
   observing,
   paused,
+  no_job,
   job_monitor,
   job_off,
   job_cpu_freq,

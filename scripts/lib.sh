@@ -12,11 +12,13 @@ packages_for() {
   case $1 in
     build)
       echo g++ cmake ninja-build pkg-config likwid libcpupower-dev libsystemd-dev prometheus-cpp-dev libyaml-cpp-dev \
-        libhwloc-dev libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev libfuse3-dev libnlopt-dev jq
+        libhwloc-dev libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev libfuse3-dev libnlopt-dev jq \
+        rapidjson-dev libslurm-dev
       ;;
     test)
       echo libgtest-dev libgmock-dev librapidcheck-dev libpfm4-dev python3-pytest linux-cpupower prometheus util-linux \
-        libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime
+        libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime \
+        slurmctld slurmd slurm-client munge iproute2
       ;;
     full) echo qemu-system-x86 busybox-static cpio make kmod xz-utils ;;
     lint) echo clang-format-22 clang-tidy-22 shellcheck flake8 git ;;

@@ -27,6 +27,7 @@ void EnergyAccumulator::update(const std::optional<std::string>& text, SteadyTim
   power_.reset();
   if (!value) return;
   const Reading reading{*value, time};
+  if (!first_) first_ = reading;
   const auto before = std::exchange(last_, reading);
   if (!before || time <= before->time) return;
   const auto energy = energy_between(*before, reading);
@@ -37,6 +38,12 @@ void EnergyAccumulator::update(const std::optional<std::string>& text, SteadyTim
   total_ += *energy;
   power_ = *energy / Seconds(time - before->time);
   peak_ = std::max(peak_ * 0.999, *energy / std::max(Seconds(time - before->time), Seconds(0.1)));
+}
+
+std::optional<Energy> EnergyAccumulator::missed_since(Reading earlier) const {
+  if (!first_ || first_->time < earlier.time) return std::nullopt;
+  if (range_.si() > 0 && usual_ * Seconds(first_->time - earlier.time) >= range_) return std::nullopt;
+  return energy_between(earlier, *first_);
 }
 
 std::optional<Energy> EnergyAccumulator::energy_between(Reading before, Reading after) const {

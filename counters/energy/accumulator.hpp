@@ -23,12 +23,16 @@ class EnergyAccumulator {
   /// How often energy went uncounted.
   std::uint64_t gaps() const { return gaps_; }
 
- private:
   struct Reading {
-    double value;
+    double value = 0;
     SteadyTime time;
   };
+  /// The reading that the total stands at.
+  std::optional<Reading> last() const { return last_; }
+  /// What went by between another process's reading and the first one of this.
+  std::optional<Energy> missed_since(Reading earlier) const;
 
+ private:
   std::optional<Energy> energy_between(Reading before, Reading after) const;
 
   Meter::Format format_;
@@ -37,6 +41,7 @@ class EnergyAccumulator {
   Power most_;
   Power usual_;
   Power peak_;
+  std::optional<Reading> first_;
   std::optional<Reading> last_;
   Energy total_;
   std::optional<Power> power_;

@@ -58,19 +58,34 @@ class EnergyMeters::Reader {
   }
 
   /// The dies of a package have a channel each, and share a reading.
-  void add_to(std::vector<EnergyReading>& readings, SteadyTime deadline) {
+  void add_to(std::vector<EnergyReading>& readings, SteadyTime deadline, std::vector<MeterMark>* marks) {
     std::unique_lock lock(mutex_);
     if (was_quick_ && asked_ > after(deadline, Seconds(-1))) {
       was_quick_ = changed_.wait_until(lock, deadline, [this] { return !busy_; });
     }
-    const bool fresh = std::exchange(fresh_, false);
+    const bool fresh = !marks && std::exchange(fresh_, false);
     for (const Channel& channel : channels_) {
+      if (const auto last = channel.energy.last(); last && marks) {
+        marks->push_back({channel.file.path(), last->value, last->time.time_since_epoch()});
+      }
       EnergyReading& reading = readings[channel.reading];
       const auto power = fresh ? channel.energy.power() : std::nullopt;
       reading.total += channel.energy.total();
       reading.gaps += channel.energy.gaps();
       reading.power = reading.power && power ? std::optional(*reading.power + *power) : std::nullopt;
       reading.up = reading.up && channel.energy.readable() && !(busy_ && steady_now() - asked_ > hung);
+    }
+  }
+
+  void add_missed(std::span<const MeterMark> marks, std::vector<std::optional<Energy>>& missed) {
+    const std::scoped_lock lock(mutex_);
+    for (const Channel& channel : channels_) {
+      const auto mark = std::ranges::find(marks, channel.file.path(), &MeterMark::path);
+      const auto energy = mark == marks.end()
+                              ? std::nullopt
+                              : channel.energy.missed_since({mark->value, after(SteadyTime(), mark->uptime)});
+      std::optional<Energy>& sum = missed[channel.reading];
+      sum = sum && energy ? std::optional(*sum + *energy) : std::nullopt;
     }
   }
 
@@ -115,15 +130,30 @@ void EnergyMeters::request() {
   for (const auto& reader : readers_) reader->request();
 }
 
-void EnergyMeters::collect(SteadyTime deadline) {
-  for (EnergyReading& reading : readings_) {
+void EnergyMeters::collect(SteadyTime deadline) { gather(readings_, deadline, nullptr); }
+
+MeterSnapshot EnergyMeters::snapshot(SteadyTime deadline) {
+  MeterSnapshot snapshot{readings_, {}};
+  if (deadline > steady_now()) request();
+  gather(snapshot.readings, deadline, &snapshot.marks);
+  return snapshot;
+}
+
+std::vector<std::optional<Energy>> EnergyMeters::missed_since(std::span<const MeterMark> marks) const {
+  std::vector<std::optional<Energy>> missed(readings_.size(), Energy());
+  for (const auto& reader : readers_) reader->add_missed(marks, missed);
+  return missed;
+}
+
+void EnergyMeters::gather(std::vector<EnergyReading>& readings, SteadyTime deadline, std::vector<MeterMark>* marks) {
+  for (EnergyReading& reading : readings) {
     reading.added = std::exchange(reading.total, Energy());
     reading.power = Power();
     reading.up = true;
     reading.gaps = 0;
   }
-  for (const auto& reader : readers_) reader->add_to(readings_, deadline);
-  for (EnergyReading& reading : readings_) reading.added = reading.total - reading.added;
+  for (const auto& reader : readers_) reader->add_to(readings, deadline, marks);
+  for (EnergyReading& reading : readings) reading.added = reading.total - reading.added;
 }
 
 void EnergyMeters::add_faults(Faults& faults) const {

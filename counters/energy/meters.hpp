@@ -25,6 +25,19 @@ struct EnergyReading {
   std::uint64_t gaps = 0;
 };
 
+/// What a meter's file showed when, so that a later process in the same boot can count on from there.
+struct MeterMark {
+  std::string path;
+  double value = 0;
+  Seconds uptime{};
+};
+
+struct MeterSnapshot {
+  std::vector<EnergyReading> readings;
+  /// What the totals stand at.
+  std::vector<MeterMark> marks;
+};
+
 /// Reads the meters in a thread for each source, so that a slow one delays neither the loop nor the others.
 class EnergyMeters {
  public:
@@ -39,10 +52,16 @@ class EnergyMeters {
   void collect(SteadyTime deadline);
 
   std::span<const EnergyReading> readings() const { return readings_; }
+  /// The totals between two samples, as fresh as they get by the deadline. `readings` stays as it is.
+  MeterSnapshot snapshot(SteadyTime deadline);
+  /// Parallel to `readings`: the energy between the marks and the start of the totals, where that can be told.
+  std::vector<std::optional<Energy>> missed_since(std::span<const MeterMark> marks) const;
   void add_faults(Faults& faults) const;
 
  private:
   class Reader;
+
+  void gather(std::vector<EnergyReading>& readings, SteadyTime deadline, std::vector<MeterMark>* marks);
 
   std::vector<std::shared_ptr<Reader>> readers_;
   std::vector<EnergyReading> readings_;

@@ -8,7 +8,8 @@ import tempfile
 import pytest
 
 sys.path.insert(0, str(pathlib.Path(__file__).parent))
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "cluster")
+import cluster  # noqa: E402
 import harness  # noqa: E402
 
 
@@ -41,6 +42,18 @@ def boot(root, folder, cleanup):
         node = harness.Node(pathlib.Path(tempfile.mkdtemp(dir=folder, prefix="n")), *arguments, **options)
         cleanup.callback(node.close)
         return node
+
+    return start
+
+
+@pytest.fixture
+def slurm(root, folder, cleanup):
+    """Starts private Slurm clusters."""
+
+    def start(name="alpha", **options):
+        started = cluster.Cluster(folder / name, **options)
+        cleanup.callback(started.close)
+        return started
 
     return start
 

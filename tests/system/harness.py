@@ -186,6 +186,7 @@ class Daemon:
         self.log_file = node.folder / "log"
         with self.log_file.open("w") as log:
             self.process = node.spawn(*prefix, "ecosd", "--config", node.config, stderr=log)
+        self.pid = self.process.pid
 
     def log(self):
         return self.log_file.read_text()
@@ -227,10 +228,10 @@ class Daemon:
         return {name: float(value) for name, value in re.findall(r"^(ecos_.*) (\S+)$", self.page(), re.M)}
 
     def child(self):
-        return wait_for(lambda: children(self.process.pid))[0]
+        return wait_for(lambda: children(self.pid))[0]
 
     def stop(self, number=signal.SIGTERM):
-        self.process.send_signal(number)
+        os.kill(self.pid, number)
         return self.process.wait(60)
 
 

@@ -1,0 +1,70 @@
+#include <cstdlib>
+
+#include "ecos/base/files.hpp"
+#include "ecos/base/table.hpp"
+#include "ecos/config/daemon_config.hpp"
+#include "ecos/ecosctl/commands.hpp"
+#include "ecos/protocol/job_messages.hpp"
+#include "ecos/protocol/messages.hpp"
+#include "ecos/protocol/record_sum.hpp"
+
+namespace ecos::ctl {
+namespace {
+
+Result<JobView> ask_about(const Common& common, std::optional<std::int64_t> id, Request request) {
+  const char* own = std::getenv("SLURM_JOB_ID");
+  if (!id && own) id = to_integer(own);
+  if (!id) return bad_input("this is not inside a Slurm job; give the job's id");
+  request.body["job"] = *id;
+  const std::string run_dir = salvage_daemon_config(common.config_file).run_dir;
+  const Result<Json> reply = call_daemon(run_dir, request, daemon_timeout);
+  if (!reply && !exists(socket_path(run_dir)) && request.type == "job") {
+    return fail("ecosd does not run here; ask on one of the job's nodes: srun --jobid {0} --overlap ecosctl job {0}",
+                *id);
+  }
+  return reply.and_then(decode<JobView>);
+}
+
+void print_view(const JobView& view) {
+  const JobRecord& job = view.record;
+  fmt::print("Job {} ({}) of {} on {}, CPUs {}: running for {}, ECOS {}, budget {}\n\n", job.job, printable(job.name),
+             printable(job.user), printable(job.node), job.cpus, show(job.end - job.start), job.mode,
+             show_percent(job.max_slowdown));
+  Table table({"", ">NOW", ">AT FULL SPEED", ">RELATIVE"});
+  const auto row = [&](const std::string& name, const AgainstFullSpeed& figure, const auto& write) {
+    const auto cell = [&](std::optional<double> value) { return value ? write(*value) : "-"; };
+    table.add({name, cell(figure.now), cell(figure.full_speed), show_percent(figure.relative, 0)});
+  };
+  row("clock", view.clock_hz, [](double value) { return show(hertz(value)); });
+  row("stall ratio", view.stall_ratio, [](double value) { return show_percent(value, 0); });
+  row("instructions", view.instructions_per_s, [](double value) { return fmt::format("{:.2f} G/s", value / 1e9); });
+  row("power", view.power_w, [](double value) { return show(watts(value)); });
+  fmt::print("{}\nInstructions and power at full speed are estimates.\n", table.to_string());
+
+  RecordSum sum;
+  sum.add(job);
+  if (sum.energy) fmt::print("So far: {} ({}).\n", show(sum.energy), sum.describe_scope());
+  if (!job.touched) fmt::print("Not capped so far: {}.\n", job.why_untouched);
+  if (view.progress) {
+    fmt::print("Progress: {} by its own report{}.\n", show_percent(view.progress, 0),
+               view.estimated_remaining_s ? ", so about " + show(view.estimated_remaining_s) + " to go" : "");
+  }
+  for (const std::string& note : job.notes) fmt::print("Note: {}.\n", printable(note));
+}
+
+}  // namespace
+
+Result<int> job(const Common& common, std::optional<std::int64_t> id) {
+  const JobView view = ECOS_TRY(ask_about(common, id, {"job"}));
+  if (common.json) print_json(view);
+  if (!common.json) print_view(view);
+  return 0;
+}
+
+Result<int> progress(const Common& common, std::optional<std::int64_t> id, double share) {
+  const JobView view = ECOS_TRY(ask_about(common, id, {"progress", {{"progress", share}}}));
+  if (common.json) print_json({{"job", view.record.job}, {"progress", view.progress}});
+  return 0;
+}
+
+}  // namespace ecos::ctl

@@ -1,0 +1,101 @@
+#include "ecos/ecosd/jobs/usage.hpp"
+
+#include <algorithm>
+
+#include "ecos/ecosd/metrics/tally.hpp"
+
+namespace ecos {
+namespace {
+
+std::optional<Energy> processor_energy(const Usage& usage) {
+  const auto package = usage.of(EnergyDomain::package);
+  return package ? std::optional(*package + usage.of(EnergyDomain::dram).value_or(Energy())) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Energy> Usage::total() const {
+  if (of(EnergyDomain::node)) return of(EnergyDomain::node);
+  return of(EnergyDomain::package) ? processor_energy(*this) : of(EnergyDomain::psys);
+}
+
+std::string_view Usage::scope() const {
+  if (of(EnergyDomain::node)) return "node";
+  if (of(EnergyDomain::package)) return of(EnergyDomain::dram) ? "package+dram" : "package";
+  return of(EnergyDomain::psys) ? "psys" : "none";
+}
+
+std::optional<Energy> Usage::estimated_saving() const {
+  if (!touched) return Energy();
+  const auto processors = processor_energy(*this);
+  if (saved_unknown || !processors) return std::nullopt;
+  // The rest of the node draws its power for longer.
+  const Energy rest = std::max(*total() - *processors, Energy());
+  return saved - rest * (active.count() > 0 ? lost / active : 0);
+}
+
+std::optional<double> Usage::estimated_slowdown() const {
+  if (lost_unknown) return std::nullopt;
+  return active > lost ? lost / (active - lost) : 0;
+}
+
+UsageCounter::UsageCounter(const TickView& tick) : tick_(tick), saving_(tick.sample.socket_power.size()) {
+  std::vector<double> capped(saving_.size());
+  for (const Core& core : tick.node.topology.cores) {
+    for (const Cpu cpu : core.cpus) {
+      if (tick.cap_of(cpu) && tick.sample.threads[cpu].active(tick.sample.elapsed)) capped[core.socket] += 1;
+    }
+  }
+  for (const EnergyReading& reading : tick.node.counters.meters().readings()) {
+    if (!reading.socket || *reading.socket >= saving_.size() || capped[*reading.socket] == 0) continue;
+    // While a phase is new, its effect on power is unknown, and nothing is claimed.
+    const double ratio = tick.decision.effects.uncapped_energy_ratio[*reading.socket].value_or(1);
+    std::optional<Energy>& saving = saving_[*reading.socket];
+    saving = saving.value_or(Energy()) + reading.added * (ratio - 1) / capped[*reading.socket];
+  }
+}
+
+ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
+  const Seconds elapsed = tick_.sample.elapsed;
+  ThreadSample uncapped;
+  std::array<double, reason_count> reasons{};
+  for (const Core& core : tick_.node.topology.cores) {
+    for (const Cpu cpu : core.cpus) {
+      if (!cpus.contains(cpu)) continue;
+      const ThreadSample& thread = tick_.sample.threads[cpu];
+      const auto domain = tick_.node.domain_of[cpu];
+      const Reason reason = domain ? tick_.decision.reasons[*domain] : Reason::not_writable;
+      const bool active = thread.active(elapsed);
+      const bool capped = tick_.cap_of(cpu).has_value();
+      usage.touched = usage.touched || capped;
+      usage.counted = usage.counted || thread.valid;
+      if (!capped && (active || !thread.valid)) {
+        reasons.at(static_cast<std::size_t>(tick_.constraints[cpu].hold.value_or(reason))) += elapsed.count();
+      }
+      if (!active) continue;
+      usage.active += elapsed;
+      usage.busy += thread.busy;
+      usage.cycles += thread.cycles;
+      usage.stall_cycles += thread.stall_cycles;
+      usage.instructions += thread.instructions;
+      if (thread.stall_ratio() >= memory_bound_stall_ratio) usage.memory_bound += elapsed;
+      if (capped) add_capped(cpu, core.socket, usage);
+      if (!capped) uncapped += thread;
+    }
+  }
+  for (std::size_t i = 0; i < reasons.size(); ++i) {
+    if (reasons.at(i) > 0) usage.uncapped_for[std::string(name_of(static_cast<Reason>(i)))] += reasons.at(i);
+  }
+  return uncapped;
+}
+
+void UsageCounter::add_capped(Cpu cpu, std::size_t socket, Usage& usage) const {
+  const Effects& effects = tick_.decision.effects;
+  usage.capped += tick_.sample.elapsed;
+  usage.lost += tick_.sample.elapsed * std::max(effects.time_lost[cpu], 0.0);
+  usage.saved += saving_[socket].value_or(Energy());
+  usage.lost_unknown = usage.lost_unknown || !effects.known;
+  usage.saved_unknown = usage.saved_unknown || !effects.known;
+}
+
+}  // namespace ecos

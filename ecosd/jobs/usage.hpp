@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "ecos/ecosd/node.hpp"
+
+namespace ecos {
+
+/// By `EnergyDomain`; nothing where no meter has counted.
+using DomainEnergy = std::array<std::optional<Energy>, energy_domain_names.list.size()>;
+
+/// What a job has done on this node since it started. Times but `elapsed` are summed over threads.
+struct Usage {
+  Seconds elapsed{};
+  DomainEnergy energy;
+  bool apportioned = false;
+  bool gaps = false;
+  bool coarse = false;
+
+  /// Whether a cap was ever in force on one of its CPUs, and whether the counters ever worked.
+  bool touched = false;
+  bool counted = false;
+  Seconds active{};
+  Seconds capped{};
+  Seconds memory_bound{};
+  Seconds busy{};
+  double cycles = 0;
+  double stall_cycles = 0;
+  double instructions = 0;
+  /// By the name of a reason: how long it kept threads uncapped.
+  std::map<std::string, double, std::less<>> uncapped_for;
+
+  /// The governor's estimates. The saving is in package and DRAM energy.
+  Seconds lost{};
+  Energy saved;
+  bool lost_unknown = false;
+  bool saved_unknown = false;
+
+  std::optional<Energy> of(EnergyDomain domain) const { return energy.at(static_cast<std::size_t>(domain)); }
+  /// The energy of the widest scope that is metered, and that scope's name.
+  std::optional<Energy> total() const;
+  std::string_view scope() const;
+  std::optional<Energy> estimated_saving() const;
+  std::optional<double> estimated_slowdown() const;
+};
+
+/// Adds ticks to jobs' usage; all but the energy, which is `Ledger`'s.
+class UsageCounter {
+ public:
+  explicit UsageCounter(const TickView& tick);
+
+  /// Returns the counts of the threads that ran uncapped.
+  ThreadSample add(const CpuSet& cpus, Usage& usage) const;
+
+ private:
+  void add_capped(Cpu cpu, std::size_t socket, Usage& usage) const;
+
+  const TickView& tick_;
+  /// By socket: the estimated saving of each thread that ran under a cap.
+  std::vector<std::optional<Energy>> saving_;
+};
+
+}  // namespace ecos

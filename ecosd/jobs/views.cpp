@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include "ecos/base/process.hpp"
+#include "ecos/ecosd/jobs/job.hpp"
+
+namespace ecos {
+namespace {
+
+std::string why_untouched(const Job& job, const Usage& usage, const DaemonConfig& config) {
+  if (config.mode == Mode::observe) return "this site only observes";
+  const auto longest = std::ranges::max_element(usage.uncapped_for, {}, [](const auto& entry) { return entry.second; });
+  const Reason reason =
+      longest == usage.uncapped_for.end() ? Reason::idle : reason_named(longest->first).value_or(Reason::idle);
+  switch (reason) {
+    case Reason::job_monitor:
+    case Reason::job_off:
+    case Reason::job_cpu_freq:
+    case Reason::job_counters:
+      if (!job.held_because.empty()) return job.held_because;
+      return reason == Reason::job_counters ? "another job on the node used the counters itself"
+                                            : "another job that shares its clocks asked for full speed";
+    case Reason::idle:
+    case Reason::new_phase:
+    case Reason::reference:
+      return job.held_because.empty() ? "its CPUs were not busy for long enough" : job.held_because;
+    default:
+      return std::string(explain(reason));
+  }
+}
+
+std::optional<double> ratio_of(double part, double whole) {
+  return whole > 0 ? std::optional(part / whole) : std::nullopt;
+}
+
+AgainstFullSpeed against(std::optional<double> now, std::optional<double> full_speed) {
+  return {now, full_speed, now && full_speed ? ratio_of(*now, *full_speed) : std::nullopt};
+}
+
+}  // namespace
+
+JobRecord make_record(const Job& job, const Usage& usage, std::string_view state, const Node& node,
+                      const DaemonConfig& config) {
+  const JobFacts& facts = job.facts;
+  const Wish wish = wish_of(job, nullptr, config);
+  const auto if_counted = [&](Seconds time) { return usage.counted ? std::optional(time) : std::nullopt; };
+  const auto own = [&](const Core& core) { return core.cpus.intersects(job.cpus); };
+  const auto clock = ratio_of(usage.cycles, usage.busy.count());
+  return {.cluster = facts.cluster,
+          .job = facts.job,
+          .restart = facts.restart,
+          .het_job = facts.het_job,
+          .array_job = facts.array_job,
+          .array_task = facts.array_task,
+          .partition = facts.partition,
+          .account = facts.account,
+          .uid = facts.uid,
+          .user = facts.user,
+          .name = facts.name,
+          .tag = job.flags.tag.value_or(job.step_tag.value_or(job.environment.tag.value_or(facts.name))),
+          .nodes = facts.nodes,
+          .node = facts.node.empty() ? host_name() : facts.node,
+          .node_type = node.type,
+          .node_cores = std::ssize(node.topology.cores),
+          .cores = std::ranges::count_if(node.topology.cores, own),
+          .cpus = job.cpus.to_string(),
+          .start = job.start_date,
+          .end = job.start_date + usage.elapsed,
+          .state = std::string(state),
+          .exit_status = job.exit_status,
+          .energy_j = usage.total(),
+          .scope = std::string(usage.scope()),
+          .package_j = usage.of(EnergyDomain::package),
+          .dram_j = usage.of(EnergyDomain::dram),
+          .apportioned = usage.apportioned,
+          .gaps = usage.gaps,
+          .coarse = usage.coarse,
+          .mode = std::string(job_mode_names.of(wish.mode)),
+          .max_slowdown = wish.max_slowdown,
+          .touched = usage.touched,
+          .active_s = if_counted(usage.active),
+          .capped_s = usage.touched ? if_counted(usage.capped) : Seconds(),
+          .memory_bound_s = if_counted(usage.memory_bound),
+          .clock_hz = clock ? std::optional(hertz(std::round(*clock))) : std::nullopt,
+          .estimated_saving_j = usage.estimated_saving(),
+          .estimated_slowdown = usage.estimated_slowdown(),
+          .why_untouched = usage.touched ? "" : why_untouched(job, usage, config),
+          .notes = {job.notes.begin(), job.notes.end()}};
+}
+
+JobView make_view(const Job& job, const Node& node, const DaemonConfig& config) {
+  // Counts may be shown as they come. Energy changes only with the metrics, so it is taken between their last pages.
+  Usage so_far = job.usage;
+  so_far.energy = job.at_last_page.energy;
+  so_far.saved = job.at_last_page.saved;
+  JobView view{.record = make_record(job, so_far, "running", node, config), .progress = job.progress};
+  if (job.progress > 0) view.estimated_remaining_s = job.usage.elapsed * (1 / *job.progress - 1);
+
+  const Usage& now = job.usage;
+  const Usage& before = job.at_page_before;
+  const ThreadSample& full = job.at_full_speed;
+  const double cycles = now.cycles - before.cycles;
+  view.clock_hz = against(ratio_of(cycles, (now.busy - before.busy).count()), ratio_of(full.cycles, full.busy.count()));
+  view.stall_ratio =
+      against(ratio_of(now.stall_cycles - before.stall_cycles, cycles), ratio_of(full.stall_cycles, full.cycles));
+
+  const auto lost = ratio_of((now.lost - before.lost).count(), (now.active - before.active).count());
+  const double speed = now.lost_unknown ? 0 : 1 - lost.value_or(0);
+  if (now.counted) {
+    const auto rate = ratio_of(now.instructions - before.instructions, (now.elapsed - before.elapsed).count());
+    view.instructions_per_s = against(rate, rate ? ratio_of(*rate, speed) : std::nullopt);
+  }
+  const Usage& page = job.at_last_page;
+  if (page.total()) {
+    const Energy used = *page.total() - before.total().value_or(Energy());
+    const double seconds = (page.elapsed - before.elapsed).count();
+    const auto saving = page.estimated_saving();
+    const Energy uncapped = used + saving.value_or(Energy()) - before.estimated_saving().value_or(Energy());
+    view.power_w =
+        against(ratio_of(used.si(), seconds), saving ? ratio_of(uncapped.si(), seconds * speed) : std::nullopt);
+  }
+  return view;
+}
+
+}  // namespace ecos

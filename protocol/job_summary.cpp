@@ -1,0 +1,122 @@
+#include "ecos/protocol/job_summary.hpp"
+
+#include <fcntl.h>
+
+#include <set>
+
+#include "ecos/base/files.hpp"
+#include "ecos/base/json.hpp"
+#include "ecos/protocol/record_sum.hpp"
+
+namespace ecos {
+namespace {
+
+struct Merged {
+  RecordSum sum;
+  std::set<std::string> nodes;
+  std::set<std::string> reasons;
+  std::set<std::string> notes;
+};
+
+Merged merge_records(std::span<const JobRecord> records) {
+  Merged merged;
+  for (const JobRecord& record : records) {
+    merged.sum.add(record);
+    merged.nodes.insert(fmt::format("{} {}", record.job, record.node));
+    if (!record.why_untouched.empty()) merged.reasons.insert(record.why_untouched);
+    merged.notes.insert(record.notes.begin(), record.notes.end());
+  }
+  if (merged.sum.touched) merged.reasons.clear();
+  return merged;
+}
+
+std::string describe_effect(const Merged& merged, const JobRecord& first) {
+  const RecordSum& sum = merged.sum;
+  if (!sum.touched) {
+    std::string text = "never capped: " + join(std::vector(merged.reasons.begin(), merged.reasons.end()), "; ");
+    if (first.mode == "monitor" && sum.memory_bound_share()) {
+      text += fmt::format("; it looked memory-bound {} of the time", show_percent(sum.memory_bound_share(), 0));
+    }
+    return text;
+  }
+  if (!sum.estimated_slowdown()) return "the site's policy does not estimate saving or slowdown";
+  const std::string saving = sum.estimated_saving_share()
+                                 ? fmt::format("{} of the energy saved ({})",
+                                               show_percent(sum.estimated_saving_share()), show(sum.estimated_saving()))
+                                 : "saving unknown";
+  return fmt::format("estimated: {}, {} slower (budget {})", saving, show_percent(sum.estimated_slowdown()),
+                     show_percent(first.max_slowdown));
+}
+
+Json summary_json(std::int64_t job, const Merged& merged, std::int64_t nodes) {
+  Json json{{"format", "ecos-summary"}, {"version", 1}, {"job", job}, {"nodes", nodes}};
+  json["nodes_covered"] = merged.nodes.size();
+  const RecordSum& sum = merged.sum;
+  if (sum.records == 0) return json;
+  json.update({{"elapsed_s", sum.elapsed()},
+               {"energy_j", sum.energy},
+               {"scope", sum.scope},
+               {"apportioned", sum.apportioned},
+               {"gaps", sum.gaps || sum.unmetered > 0},
+               {"coarse", sum.coarse},
+               {"mean_power_w", sum.mean_power()},
+               {"mean_clock_hz", sum.mean_clock()},
+               {"capped_share", sum.capped_share()},
+               {"touched", sum.touched},
+               {"estimated_saving_j", sum.estimated_saving()},
+               {"estimated_saving", sum.estimated_saving_share()},
+               {"estimated_slowdown", sum.estimated_slowdown()},
+               {"why_untouched", merged.reasons},
+               {"notes", merged.notes}});
+  return json;
+}
+
+}  // namespace
+
+std::vector<JobRecord> read_recent_records(const std::string& shared_records, std::int64_t job) {
+  const auto folder = open_file(shared_records, O_RDONLY | O_DIRECTORY)
+                          .and_then([](const Fd& top) { return open_subfolder(top, std::string(recent_folder)); })
+                          .and_then([&](const Fd& recent) { return open_subfolder(recent, std::to_string(job)); });
+  std::vector<JobRecord> records;
+  if (!folder) return records;
+  for (const std::string& name : list_directory(*folder)) {
+    if (!name.ends_with(".json")) continue;
+    const auto file = open_plain_file(*folder, name, O_RDONLY);
+    if (!file) continue;
+    std::ignore = for_each_line(*file, max_record_bytes, [&](std::string_view line, std::size_t, bool) -> Result<> {
+      if (auto record = parse_record(line)) records.push_back(std::move(*record));
+      return fail("a file holds one record");
+    });
+  }
+  return records;
+}
+
+std::string job_summary(std::int64_t job, std::span<const JobRecord> records, std::int64_t nodes,
+                        std::string_view missing, ReportFormat format) {
+  const Merged merged = merge_records(records);
+  const auto covered = static_cast<std::int64_t>(merged.nodes.size());
+  nodes = std::max(nodes, covered);
+  if (format == ReportFormat::json) {
+    Json json = summary_json(job, merged, nodes);
+    json["missing"] = covered < nodes ? Json(missing) : Json();
+    return to_text(json);
+  }
+  std::vector<std::string> lines;
+  const RecordSum& sum = merged.sum;
+  if (format == ReportFormat::summary && records.empty()) {
+    lines.push_back(fmt::format("job {}: no energy report: {}", job, missing));
+  } else if (format == ReportFormat::summary) {
+    lines.push_back(fmt::format("job {} used {} ({}) in {}, on {} of {} node{}", job,
+                                sum.energy ? show(sum.energy) : "unknown energy", sum.describe_scope(),
+                                show(sum.elapsed()), covered, nodes, nodes == 1 ? "" : "s"));
+    lines.push_back(fmt::format("  mean power {}, mean clock {}, capped {} of the time", show(sum.mean_power()),
+                                show(sum.mean_clock()), show_percent(sum.capped_share(), 0)));
+    lines.push_back("  " + describe_effect(merged, records.front()));
+    if (covered < nodes) lines.push_back(fmt::format("  the other nodes are left out: {}", missing));
+  }
+  for (const std::string& note : merged.notes) lines.push_back("  note: " + note);
+  for (std::string& line : lines) line = "ecos: " + printable(line);
+  return join(lines, "\n");
+}
+
+}  // namespace ecos

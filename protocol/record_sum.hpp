@@ -1,0 +1,51 @@
+#pragma once
+
+#include <limits>
+
+#include "ecos/protocol/job_record.hpp"
+
+namespace ecos {
+
+/// Job records added up. What none of them knows stays unknown.
+struct RecordSum {
+  std::size_t records = 0;
+  /// Records without any energy.
+  std::size_t unmetered = 0;
+  Seconds start{std::numeric_limits<double>::max()};
+  Seconds end{};
+  Seconds core_time{};
+  std::optional<Energy> energy;
+  /// "mixed" if the records differ.
+  std::string scope;
+  bool apportioned = false;
+  bool gaps = false;
+  bool coarse = false;
+  bool touched = false;
+
+  void add(const JobRecord& record);
+
+  Seconds elapsed() const { return end - start; }
+  std::optional<Power> mean_power() const;
+  std::optional<Frequency> mean_clock() const;
+  /// Of the time that threads ran.
+  std::optional<double> capped_share() const;
+  std::optional<double> memory_bound_share() const;
+  /// Nothing if a record was capped and has no estimate.
+  std::optional<Energy> estimated_saving() const;
+  std::optional<double> estimated_saving_share() const;
+  std::optional<double> estimated_slowdown() const;
+  /// The scope and its reservations, for people: "package+dram, apportioned".
+  std::string describe_scope() const;
+
+ private:
+  Seconds active_{};
+  Seconds capped_{};
+  Seconds memory_bound_{};
+  double cycles_ = 0;
+  Energy saving_;
+  Seconds slowed_{};
+  bool saving_known_ = true;
+  bool slowdown_known_ = true;
+};
+
+}  // namespace ecos
