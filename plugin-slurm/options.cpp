@@ -96,8 +96,10 @@ JobOptions given_flags() {
 }
 
 void end_component(spank_t handle, bool makes_job) {
-  // The prolog gets this from the job's first step, whose srun has inherited it.
-  if (makes_job) ::spank_job_control_setenv(handle, "ECOS_FLAGS", to_text(parsed_flags()).c_str(), 1);
+  // Unless it runs at allocation, a node's prolog hears only from the first srun, which must tell it the job's options.
+  if (makes_job) ::setenv("SLURM_ECOS_JOB_FLAGS", to_text(parsed_flags()).c_str(), 1);
+  if (const char* flags = std::getenv("SLURM_ECOS_JOB_FLAGS"))
+    ::spank_job_control_setenv(handle, "ECOS_FLAGS", flags, 1);
   for (Echo& echo : echoes()) echo = {echo.last, echo.last};
 }
 

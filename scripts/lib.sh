@@ -16,11 +16,13 @@ packages_for() {
         rapidjson-dev libslurm-dev
       ;;
     test)
-      echo libgtest-dev libgmock-dev librapidcheck-dev libpfm4-dev python3-pytest linux-cpupower prometheus util-linux \
-        libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime \
-        slurmctld slurmd slurm-client munge iproute2
+      echo libgtest-dev libgmock-dev librapidcheck-dev libpfm4-dev python3-pytest linux-cpupower \
+        libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime man-db
+      packages_for cluster
       ;;
-    full) echo qemu-system-x86 busybox-static cpio make kmod xz-utils ;;
+    full) echo debootstrap qemu-system-x86 busybox-static cpio make kmod xz-utils ;;
+    cluster) echo slurmctld slurmd slurm-client munge iproute2 prometheus util-linux ;;
+    package) echo debhelper build-essential lintian ;;
     lint) echo clang-format-22 clang-tidy-22 shellcheck flake8 git ;;
   esac
 }
@@ -38,7 +40,7 @@ install_for() {
     say "This is not Debian; install the equivalents of: $(for purpose; do packages_for "$purpose"; done | xargs)"
     return
   fi
-  for package in $(for purpose; do packages_for "$purpose"; done); do
+  for package in $(for purpose; do packages_for "$purpose"; done | tr ' ' '\n' | sort -u); do
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
@@ -61,4 +63,9 @@ build_with() {
     tail -n 60 "$build/build.log" >&2
     exit 1
   fi
+}
+
+# Builds the programs. The tests are built only if they have been before.
+build_for_use() {
+  if [ -e "$build/CMakeCache.txt" ]; then build_with; else build_with -DECOS_TESTS=OFF -DECOS_BENCHMARKS=OFF; fi
 }

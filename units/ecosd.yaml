@@ -13,3 +13,8 @@ mode: observe
 # metrics:
 #   listen: 127.0.0.1:9793
 #   refresh: 10s
+
+# jobs:
+#   default: on
+#   with_gpus: monitor
+#   shared_records: null

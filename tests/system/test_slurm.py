@@ -214,9 +214,11 @@ def test_requeue_scancel_and_a_killed_slurmstepd(slurm):
     job = cluster.submit("srun touch started$SLURM_RESTART_COUNT; sleep 999", "-wn1", "--requeue", "--ecos=off")
     wait_for((cluster.work / "started").exists)
     cluster.run("scontrol", "requeue", job)
-    node.record(job)
-    wait_for(lambda: cluster.run("scontrol", "update", f"job={job}", "StartTime=now", check=False).returncode == 0)
-    wait_for((cluster.work / "started1").exists, timeout=200)
+    # Slurm refuses a job's new credential in the second in which it revoked the old one.
+    revoked = node.record(job)["end"]
+    wait_for(lambda: time.time() > revoked + 2 and "PD" in cluster.run("squeue", "-ho%t").stdout)
+    cluster.run("scontrol", "update", f"job={job}", "StartTime=now")
+    wait_for((cluster.work / "started1").exists)
     cluster.run("scancel", job)
     wait_for(lambda: [each["restart"] for each in node.records(job)] == [0, 1])
 

@@ -6,13 +6,13 @@ import re
 import signal
 
 import pytest
-from harness import BUILD, FLOOR, TOP, children, run, wait_for
+from harness import BUILD, FLOOR, SOURCE, TOP, children, run, wait_for
 
-UNIT = BUILD / "units/ecosd.service"
+UNIT = SOURCE / "units/ecosd.service.in"
 
 
 def unit_for_this_build():
-    return re.sub(r"=\S+/(ecosd|ecosctl)\b", r"=/opt/ecos/\1", UNIT.read_text())
+    return re.sub(r"=\S+/(ecosd|ecosctl)\b", r"=/opt/ecos/\1", UNIT.read_text().replace("@DOCDIR@", "/doc"))
 
 
 def own_cgroup(cleanup):
