@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <deque>
 #include <unordered_map>
 #include <utility>
@@ -141,7 +142,9 @@ std::optional<double> kilowatt_hours(std::optional<Energy> energy) {
 
 std::vector<Field> fields_of(const Group& group, Grouping by) {
   const RecordSum& sum = group.sum;
-  std::vector<Field> fields{{grouping_names.of(by), group.label}};
+  std::vector<Field> fields;
+  fields.reserve(16);
+  fields.push_back({grouping_names.of(by), group.label});
   const auto number = [&](std::string_view name, std::optional<double> value) { fields.push_back({name, {}, value}); };
   if (by == Grouping::job) {
     fields.insert(fields.end(),
@@ -161,6 +164,12 @@ std::vector<Field> fields_of(const Group& group, Grouping by) {
   return fields;
 }
 
+/// Nine significant digits, as "%.9g" gives them but faster.
+std::string show_number(double value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value, std::chars_format::general, 9).ptr};
+}
+
 void print_as_csv(const std::vector<const Group*>& rows, Grouping by) {
   std::vector<std::string> cells;
   for (const Field& field : fields_of({}, by)) cells.emplace_back(field.name);
@@ -168,7 +177,7 @@ void print_as_csv(const std::vector<const Group*>& rows, Grouping by) {
   for (const Group* group : rows) {
     cells.clear();
     for (const Field& field : fields_of(*group, by)) {
-      cells.push_back(field.number ? fmt::format("{:.9g}", *field.number) : csv_text(field.text.value_or("")));
+      cells.push_back(field.number ? show_number(*field.number) : csv_text(field.text.value_or("")));
     }
     fmt::print("{}", csv_line(cells));
   }
@@ -182,7 +191,7 @@ void print_as_json(const std::vector<const Group*>& rows, Grouping by) {
     for (const Field& field : fields_of(*group, by)) {
       const std::string unknown = field.text ? to_text(*field.text) : "null";
       line += fmt::format(R"({}"{}": {})", line.empty() ? "" : ", ", field.name,
-                          field.number ? fmt::format("{:.9g}", *field.number) : unknown);
+                          field.number ? show_number(*field.number) : unknown);
     }
     fmt::print("{}\n  {{{}}}", group == rows.front() ? "" : ",", line);
   }
