@@ -15,7 +15,7 @@ include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/install.cmake)
 
-foreach(folder base governor config counters clocks protocol ecosd ecosctl sim bench units)
+foreach(folder base governor config counters clocks protocol ecosd ecosctl sim bench units dashboards)
   add_subdirectory(${folder})
 endforeach()
 if(ECOS_WITH_SLURM)

@@ -175,7 +175,7 @@ Result<Measurement> Rig::run_subject(Child* daemon) {
     status = subject.wait(Seconds(0));
     measurement.time = steady_now() - start;
     if (!read_meters()) going = fail("an energy meter failed during the run; see the kernel log");
-    if (daemon && daemon->wait(Seconds(0))) going = fail("ecosd ended during the run");
+    if (daemon != nullptr && daemon->wait(Seconds(0))) going = fail("ecosd ended during the run");
   }
   stop(subject);
   ECOS_TRY(going);

@@ -272,7 +272,9 @@ DomainTrouble Clocks::trouble(std::size_t domain) const {
                                [&](std::size_t policy) { return predicate(tracked_[policy]); });
   };
   if (any([](const Tracked& each) { return each.limit.stuck(); })) return DomainTrouble::stuck;
-  if (any([now = steady_now()](const Tracked& each) { return each.limit.yielded(now); })) return DomainTrouble::yielded;
+  if (any([now = steady_now()](const Tracked& each) { return each.limit.yielded(now); })) {
+    return layout_.domains[domain].cpus.intersects(expected_) ? DomainTrouble::none : DomainTrouble::yielded;
+  }
   if (any([](const Tracked& each) { return !each.write_error.empty(); })) return DomainTrouble::unwritable;
   return effects_[domain].ineffective ? DomainTrouble::ineffective : DomainTrouble::none;
 }

@@ -39,6 +39,8 @@ class Clocks {
   /// Lifts all caps for good.
   RestoreReport release();
 
+  /// Another writer on these CPUs is no trouble: a job has asked Slurm for its own clock.
+  void expect_writer(CpuSet cpus) { expected_ = std::move(cpus); }
   DomainTrouble trouble(std::size_t domain) const;
   std::uint64_t write_errors() const { return write_errors_; }
   std::string driver() const { return policies_.empty() ? "none" : policies_.front().driver; }
@@ -82,6 +84,7 @@ class Clocks {
   std::vector<CapInForce> in_force_;
   std::vector<Effect> effects_;
   std::vector<Change> changes_;
+  CpuSet expected_;
   Attribute driver_file_;
   Attribute minimum_file_;
   std::optional<std::int64_t> minimum_;

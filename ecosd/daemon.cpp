@@ -99,6 +99,13 @@ void Daemon::restart_trace() {
 void Daemon::update_constraints() {
   constraints_.resize(node_.topology.cpu_limit());
   node_.counters.lend(constrain(jobs_.all(), node_, config_, constraints_));
+  CpuSet self_clocked;
+  for (const Job& job : jobs_.all()) {
+    for (const Step& step : job.steps) {
+      if (step.request.cpu_freq) self_clocked.add(step.cpus);
+    }
+  }
+  node_.clocks.expect_writer(std::move(self_clocked));
   for (Constraint& constraint : constraints_) {
     if (paused_) constraint.hold = Reason::paused;
     if (config_.mode == Mode::observe) constraint.hold = Reason::observing;

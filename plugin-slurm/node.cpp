@@ -147,6 +147,8 @@ void start_step(const Call& call) {
   if (::spank_context() != S_CTX_REMOTE) return;
   auto* const handle = call.handle;
   const std::int64_t id = item(handle, S_JOB_STEPID);
+  std::uint16_t cpu_count = 0;
+  ::spank_get_item(handle, S_JOB_NCPUS, &cpu_count);
   RunningStep& step = running_step().emplace();
   step.affinity = own_affinity();
   step.start = {.facts = gather_facts(handle),
@@ -157,6 +159,7 @@ void start_step(const Call& call) {
                 .cpu_freq = variable(handle, "SLURM_CPU_FREQ_REQ").has_value(),
                 .job_cores = cores(handle, S_JOB_ALLOC_CORES),
                 .step_cores = cores(handle, S_STEP_ALLOC_CORES),
+                .cpu_count = cpu_count,
                 .flags = given_flags(),
                 .environment = given_environment(handle, false)};
   announce(call, step);

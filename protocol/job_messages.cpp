@@ -5,8 +5,8 @@ namespace ecos {
 ECOS_JSON_FIELDS(extern, JobFacts, job, restart, het_job, array_job, array_task, uid, user, account, cluster, partition,
                  name, node, nodes, gpus)
 ECOS_JSON_FIELDS(extern, JobStart, job, flags)
-ECOS_JSON_FIELDS(extern, StepStart, facts, step, pid, whole_job, passive, cpu_freq, job_cores, step_cores, cpuset,
-                 flags, environment)
+ECOS_JSON_FIELDS(extern, StepStart, facts, step, pid, whole_job, passive, cpu_freq, job_cores, step_cores, cpu_count,
+                 cpuset, flags, environment)
 ECOS_JSON_FIELDS(extern, StepAdmission, cpus, confirmed)
 ECOS_JSON_FIELDS(extern, StepEnd, job, step, exit_status)
 ECOS_JSON_FIELDS(extern, JobFigures, record, shared_records)

@@ -49,6 +49,8 @@ struct StepStart {
   /// In Slurm's numbering of cores.
   CpuSet job_cores;
   CpuSet step_cores;
+  /// How many CPUs Slurm takes `step_cores` to have.
+  std::int64_t cpu_count = 0;
   std::optional<CpuSet> cpuset;
   JobOptions flags;
   JobOptions environment;

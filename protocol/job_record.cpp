@@ -62,6 +62,7 @@ struct Store {
 // NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method): RapidJSON's interface.
 struct RecordReader : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordReader> {
   JobRecord record;
+  /// The present key, if it is no field.
   std::string key;
   std::string format;
   std::int64_t version = 0;
@@ -71,14 +72,14 @@ struct RecordReader : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordRead
 
   bool Key(const char* text, std::size_t size, bool /*copy*/) {
     if (depth > 1) return true;
-    key.assign(text, size);
+    const std::string_view name(text, size);
     field = nullptr;
-    if (key == "format" || key == "version") return true;
     // The fields usually come in the table's order.
-    for (std::size_t tried = 0; tried < record_fields.size() && !field; ++tried) {
+    for (std::size_t tried = 0; tried < record_fields.size() && field == nullptr; ++tried) {
       const RecordField& candidate = record_fields.at(next++ % record_fields.size());
-      if (candidate.name == key) field = &candidate;
+      if (candidate.name == name) field = &candidate;
     }
+    if (field == nullptr) key = name;
     return true;
   }
   template <class Value>
@@ -95,9 +96,9 @@ struct RecordReader : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordRead
   bool Int64(std::int64_t value) { return Double(static_cast<double>(value)); }
   bool Uint64(std::uint64_t value) { return Double(static_cast<double>(value)); }
   bool String(const char* text, std::size_t size, bool /*copy*/) { return take(std::string_view(text, size)); }
-  bool StartObject() { return !field && ++depth < 32; }
+  bool StartObject() { return field == nullptr && ++depth < 32; }
   bool EndObject(std::size_t /*members*/) { return --depth >= 0; }
-  bool StartArray() { return (!field || key == "notes") && ++depth < 32; }
+  bool StartArray() { return (field == nullptr || field->name == "notes") && ++depth < 32; }
   bool EndArray(std::size_t /*elements*/) { return --depth >= 0; }
 };
 // NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
@@ -140,7 +141,8 @@ Result<JobRecord> parse_record(std::string_view line) {
   if (reader.version > job_record_version) {
     return bad_input("the record has version {}; read it with a newer ECOS", reader.version);
   }
-  if (parsed.Code() == rapidjson::kParseErrorTermination) return bad_input("{} has a wrong value", quote(reader.key));
+  if (parsed.Code() == rapidjson::kParseErrorTermination)
+    return bad_input("{} has a wrong value", quote(reader.field ? reader.field->name : reader.key));
   if (parsed.IsError()) return bad_input("not a whole line of JSON; a crash may have cut it off");
   if (reader.format != "ecos-job" || reader.version < 1) return bad_input("not an ECOS job record");
   const JobRecord& record = reader.record;

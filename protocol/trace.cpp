@@ -6,6 +6,7 @@
 
 namespace ecos {
 
+// NOLINTBEGIN(misc-use-internal-linkage): in an unnamed namespace, argument-dependent lookup would miss these.
 inline void to_json(Json& json, const ThreadSample& thread) {
   if (thread.valid) json = {thread.cycles, thread.stall_cycles, thread.instructions, thread.misses, thread.busy};
 }
@@ -19,6 +20,7 @@ inline void from_json(const Json& json, ThreadSample& thread) {
 inline void to_json(Json& json, const CapInForce& state) { json = Json::array({state.cap, state.writable}); }
 
 inline void from_json(const Json& json, CapInForce& state) { state = {json.at(0).get<Cap>(), json.at(1).get<bool>()}; }
+// NOLINTEND(misc-use-internal-linkage)
 
 ECOS_JSON_FIELDS(inline, Core, cpus, socket, memory_domain)
 ECOS_JSON_FIELDS(inline, Topology, cores)

@@ -32,7 +32,7 @@ double resident_kilobytes() {
 
 void tick(benchmark::State& state) {
   const char* folder = std::getenv("ECOS_BENCH_DIR");
-  if (!folder || !exists("/sys/class/ecos-sim")) {
+  if (folder == nullptr || !exists("/sys/class/ecos-sim")) {
     state.SkipWithError("run it through scripts/benchmark");
     return;
   }

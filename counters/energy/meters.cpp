@@ -63,7 +63,7 @@ class EnergyMeters::Reader {
     if (was_quick_ && asked_ > after(deadline, Seconds(-1))) {
       was_quick_ = changed_.wait_until(lock, deadline, [this] { return !busy_; });
     }
-    const bool fresh = !marks && std::exchange(fresh_, false);
+    const bool fresh = marks == nullptr && std::exchange(fresh_, false);
     for (const Channel& channel : channels_) {
       if (const auto last = channel.energy.last(); last && marks) {
         marks->push_back({channel.file.path(), last->value, last->time.time_since_epoch()});

@@ -24,6 +24,25 @@ Seconds uptime() { return steady_now().time_since_epoch(); }
 /// A process in another namespace has the id 0, and counts as alive.
 bool alive(std::int64_t pid) { return pid <= 0 || ::kill(static_cast<pid_t>(pid), 0) == 0 || errno != ESRCH; }
 
+/// Slurm numbers cores as hwloc does. Where slurm.conf has other cores than the machine, it deals out the threads in
+/// that order.
+CpuSet cpus_of(const CpuSet& cores, const StepStart& request, const Topology& topology) {
+  const CpuSet all = topology.cpus();
+  if (cores.empty()) return all;
+  const CpuSet& counted = request.step_cores.empty() ? cores : request.step_cores;
+  const auto stated = std::max<std::size_t>(
+      static_cast<std::size_t>(std::clamp<std::int64_t>(request.cpu_count, 0, max_cpus)) / counted.size(), 1);
+  const bool wider = stated > topology.cores.front().cpus.size() && (cores.back() + 1) * stated <= all.size();
+  const bool differs = wider || cores.back() >= topology.cores.size();
+  CpuSet cpus;
+  for (std::size_t core = 0, thread = 0; core < topology.cores.size(); ++core) {
+    for (const Cpu cpu : topology.cores[core].cpus) {
+      if (cores.contains(differs ? thread++ / stated : core)) cpus.add(cpu);
+    }
+  }
+  return cpus.empty() ? all : cpus;
+}
+
 void adopt_step(Job& job, const Step& step, const CpuSet& job_cpus) {
   const StepStart& request = step.request;
   // The extern step knows next to nothing of its job, and a step within a job may have a name of its own.
@@ -77,23 +96,10 @@ Job* Jobs::find(std::int64_t id) {
 }
 
 Result<Job*> Jobs::find_or_add(std::int64_t id) {
-  if (id <= 0 || id > UINT32_MAX) return bad_input("{} is not a job's id", id);
+  if (id <= 0 || std::cmp_greater(id, UINT32_MAX)) return bad_input("{} is not a job's id", id);
   if (Job* known = find(id)) return known;
   if (jobs_.size() >= most_jobs) return fail("the node has more than {} jobs", most_jobs);
   return &jobs_.emplace_back(Job{.facts = {.job = id}, .start_uptime = uptime()});
-}
-
-CpuSet Jobs::cpus_of(const CpuSet& cores) const {
-  const std::vector<Core>& known = node_.topology.cores;
-  // Slurm numbers cores as hwloc does. A site that declares every thread a core gets threads in that order.
-  const bool threads = !cores.empty() && cores.back() >= known.size();
-  CpuSet cpus;
-  for (std::size_t core = 0, thread = 0; core < known.size(); ++core) {
-    for (const Cpu cpu : known[core].cpus) {
-      if (cores.contains(threads ? thread++ : core)) cpus.add(cpu);
-    }
-  }
-  return cpus.empty() ? node_.topology.cpus() : cpus;
 }
 
 Result<> Jobs::start_job(const JobStart& request) {
@@ -119,8 +125,8 @@ Result<Jobs::Begun> Jobs::start_step(const StepStart& request) {
     job.start_date = date_now();
     job.start_uptime = uptime();
   }
-  const CpuSet job_cpus = cpus_of(request.job_cores);
-  const CpuSet mapped = request.step_cores.empty() ? job_cpus : cpus_of(request.step_cores);
+  const CpuSet job_cpus = cpus_of(request.job_cores, request, node_.topology);
+  const CpuSet mapped = request.step_cores.empty() ? job_cpus : cpus_of(request.step_cores, request, node_.topology);
   const Step step{request, request.cpuset.value_or(mapped)};
   adopt_step(job, step, job_cpus);
   if (!request.passive && job.rested) {

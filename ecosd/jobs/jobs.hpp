@@ -50,7 +50,6 @@ class Jobs {
   void recover();
   Job* find(std::int64_t id);
   Result<Job*> find_or_add(std::int64_t id);
-  CpuSet cpus_of(const CpuSet& cores) const;
   /// Brings energy and elapsed time up to now. With `fresh`, it reads the meters for that.
   std::vector<MeterMark> settle(bool fresh);
   Usage disclose(const Job& job);

@@ -12,6 +12,15 @@ std::optional<Energy> processor_energy(const Usage& usage) {
   return package ? std::optional(*package + usage.of(EnergyDomain::dram).value_or(Energy())) : std::nullopt;
 }
 
+void add_running(const ThreadSample& thread, Seconds elapsed, Usage& usage) {
+  usage.active += elapsed;
+  usage.busy += thread.busy;
+  usage.cycles += thread.cycles;
+  usage.stall_cycles += thread.stall_cycles;
+  usage.instructions += thread.instructions;
+  if (thread.stall_ratio() >= memory_bound_stall_ratio) usage.memory_bound += elapsed;
+}
+
 }  // namespace
 
 std::optional<Energy> Usage::total() const {
@@ -73,12 +82,7 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
         reasons.at(static_cast<std::size_t>(tick_.constraints[cpu].hold.value_or(reason))) += elapsed.count();
       }
       if (!active) continue;
-      usage.active += elapsed;
-      usage.busy += thread.busy;
-      usage.cycles += thread.cycles;
-      usage.stall_cycles += thread.stall_cycles;
-      usage.instructions += thread.instructions;
-      if (thread.stall_ratio() >= memory_bound_stall_ratio) usage.memory_bound += elapsed;
+      add_running(thread, elapsed, usage);
       if (capped) add_capped(cpu, core.socket, usage);
       if (!capped) uncapped += thread;
     }

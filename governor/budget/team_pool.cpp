@@ -49,7 +49,7 @@ Team* TeamPool::make(const Applicant& applicant) {
 }
 
 bool TeamPool::has_larger_double(const Team& own, const Applicant& applicant) const {
-  return largest_ && largest_ != &own && fits(*largest_, applicant) &&
+  return largest_ != nullptr && largest_ != &own && fits(*largest_, applicant) &&
          own.phase.signature().resembles(largest_->phase.signature(), applicant.rhythm.jitter());
 }
 

@@ -24,10 +24,9 @@ TEST(EventTable, AgreesWithLibpfm) {
   int compared = 0;
   for (const Microarchitecture& row : event_table()) {
     // libpfm is built with the lists of its own architecture only.
-    if (row.pmu.empty() || !libpfm_encoding(row.pmu, row.vendor == Vendor::intel ? "INSTRUCTION_RETIRED"
-                                                     : row.vendor == Vendor::amd ? "RETIRED_INSTRUCTIONS"
-                                                                                 : "INST_RETIRED"))
-      continue;
+    const char* instructions = row.vendor == Vendor::amd ? "RETIRED_INSTRUCTIONS" : "INST_RETIRED";
+    if (row.vendor == Vendor::intel) instructions = "INSTRUCTION_RETIRED";
+    if (row.pmu.empty() || !libpfm_encoding(row.pmu, instructions)) continue;
     for (const Event& event : {row.stalls, *row.misses}) {
       const auto bits = libpfm_encoding(row.pmu, event.pfm);
       ASSERT_TRUE(bits) << row.name << ": " << event.pfm;
