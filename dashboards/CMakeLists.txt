@@ -1,0 +1,2 @@
+install(DIRECTORY ./ DESTINATION ${CMAKE_INSTALL_DATADIR}/ecos/dashboards COMPONENT tools
+  PATTERN CMakeLists.txt EXCLUDE)
