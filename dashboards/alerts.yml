@@ -32,11 +32,9 @@ groups:
           summary: "{{ $labels.instance }} has no hardware counters, so it caps nothing and saves nothing."
           action: Run ecosctl status on the node for the cause and its remedy. Jobs run at full speed meanwhile.
 
-      # Slurm is a welcome writer while a job runs with --cpu-freq.
+      # The daemon does not count the CPUs of a job that runs with --cpu-freq.
       - alert: EcosRivalWriter
-        expr: |
-          sum by (instance) (ecos_troubled_cpus{trouble="yielded"})
-          > sum by (instance) (ecos_cpus{reason="job_cpu_freq"})
+        expr: sum by (instance) (ecos_troubled_cpus{trouble="yielded"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -63,9 +63,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'ecos_troubled_cpus{instance="bad",trouble="yielded"}', values: 8x20 0x5}
-      - {series: 'ecos_cpus{instance="bad",reason="job_cpu_freq"}', values: 0x25}
-      - {series: 'ecos_troubled_cpus{instance="cpu-freq",trouble="yielded"}', values: 8x25}
-      - {series: 'ecos_cpus{instance="cpu-freq",reason="job_cpu_freq"}', values: 8x25}
+      - {series: 'ecos_troubled_cpus{instance="brief",trouble="yielded"}', values: 8x10 0x15}
     alert_rule_test:
       - {alertname: EcosRivalWriter, eval_time: 14m}
       - alertname: EcosRivalWriter
