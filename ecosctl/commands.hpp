@@ -39,6 +39,8 @@ struct ReportOptions {
   std::optional<Seconds> since;
   std::optional<Seconds> until;
   bool csv = false;
+  /// The records themselves, in place of their sums.
+  bool raw = false;
 };
 
 Result<int> report(const Common& common, const ReportOptions& options);

@@ -28,6 +28,7 @@ void add_report_flags(CLI::App& app, ReportOptions& report) {
       ->type_name("PATH")
       ->allow_extra_args(false);
   app.add_flag("--csv", report.csv, "Print CSV");
+  app.add_flag("--raw", report.raw, "Print the matching records themselves, as JSON Lines");
 }
 
 void declare(CLI::App& app, Action& chosen, Options& options) {

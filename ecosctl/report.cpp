@@ -93,9 +93,10 @@ class Merger {
  public:
   explicit Merger(Grouping by) : by_(by) {}
 
+  /// The node's own record and its shared copy are one.
+  bool is_new(const JobRecord& record) { return seen_.insert(record.fingerprint()); }
+
   void add(const JobRecord& record) {
-    // The node's own record and its shared copy are one.
-    if (!seen_.insert(record.fingerprint())) return;
     std::string label = label_of(record, by_);
     const auto [place, fresh] = index_.try_emplace(
         by_ == Grouping::job ? fmt::format("{} {} {}", record.uid, label, record.cluster) : label, groups_.size());
@@ -248,7 +249,7 @@ Result<std::vector<std::string>> default_sources(const Common& common) {
 }  // namespace
 
 Result<int> report(const Common& common, const ReportOptions& options) {
-  if (common.json && options.csv) return bad_input("--json and --csv exclude each other; give one");
+  if (options.csv && (common.json || options.raw)) return bad_input("--csv excludes --json and --raw; give one");
   Merger merger(options.by);
   std::size_t complaints = 0;
   const std::vector<std::string> sources =
@@ -257,7 +258,9 @@ Result<int> report(const Common& common, const ReportOptions& options) {
     const Result<> read = for_each_record(
         source,
         [&](const JobRecord& record) {
-          if (wanted(record, options)) merger.add(record);
+          if (!wanted(record, options) || !merger.is_new(record)) return;
+          if (options.raw) fmt::print("{}", format_record(record));
+          if (!options.raw) merger.add(record);
         },
         [&](const std::string& complaint) {
           if (++complaints <= most_complaints) fmt::print(stderr, "ecosctl: skipped {}\n", complaint);
@@ -267,6 +270,7 @@ Result<int> report(const Common& common, const ReportOptions& options) {
   if (complaints > most_complaints)
     fmt::print(stderr, "ecosctl: skipped {} more lines\n", complaints - most_complaints);
 
+  if (options.raw) return 0;
   const std::vector<const Group*> rows = merger.rows();
   if (common.json) {
     print_as_json(rows, options.by);

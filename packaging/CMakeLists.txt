@@ -32,3 +32,10 @@ ecos_manual(ecos-bench 1 tools)
 if(TARGET ecos-bench-mpi)
   install(TARGETS ecos-bench-mpi DESTINATION libexec/ecos COMPONENT tools)
 endif()
+
+if(TARGET ecos-broker)
+  install(TARGETS ecos-broker COMPONENT broker)
+  install(DIRECTORY ../broker/examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/ecos/examples/broker USE_SOURCE_PERMISSIONS
+          COMPONENT broker)
+  ecos_manual(ecos-broker 1 broker)
+endif()

@@ -13,14 +13,14 @@ packages_for() {
     build)
       echo g++ cmake ninja-build pkg-config likwid libcpupower-dev libsystemd-dev prometheus-cpp-dev libyaml-cpp-dev \
         libhwloc-dev libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev libfuse3-dev libnlopt-dev jq \
-        rapidjson-dev libslurm-dev
+        rapidjson-dev libslurm-dev libpugixml-dev libsqlite3-dev libxgboost-dev zlib1g-dev libcurl4-openssl-dev
       ;;
     test)
       echo libgtest-dev libgmock-dev librapidcheck-dev libpfm4-dev python3-pytest linux-cpupower \
         libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime man-db time
       packages_for cluster
       ;;
-    full) echo debootstrap qemu-system-x86 busybox-static cpio make kmod xz-utils ;;
+    full) echo debootstrap qemu-system-x86 busybox-static cpio make kmod xz-utils chromium ;;
     cluster) echo slurmctld slurmd slurm-client munge iproute2 prometheus util-linux ;;
     package) echo debhelper build-essential lintian ;;
     lint) echo clang-format-22 clang-tidy-22 shellcheck flake8 git ;;

@@ -5,11 +5,15 @@ find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 include(GoogleTest)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
+if(NOT ECOS_WITH_BROKER)
+  list(FILTER unit_tests EXCLUDE REGEX /tests/broker/)
+endif()
 add_executable(unit-tests ${unit_tests})
+target_link_libraries(unit-tests PRIVATE $<TARGET_NAME_IF_EXISTS:ecos_broker>)
 target_include_directories(unit-tests PRIVATE .)
 target_compile_options(unit-tests PRIVATE -O0)
 target_compile_definitions(unit-tests PRIVATE ECOS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(unit-tests PRIVATE ecos_bench ecos_ecosd ecos_ecosctl ecos_sim GTest::gmock_main rapidcheck ${PFM_LIBRARY})
+target_link_libraries(unit-tests PRIVATE ecos_bench ecos_broker-criteria ecos_ecosd ecos_ecosctl ecos_sim GTest::gmock_main rapidcheck ${PFM_LIBRARY})
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 300)
 
 # Every test function of tests/system is one CTest test. Those in slow/ run with `scripts/test --full`.

@@ -6,6 +6,11 @@ target_link_libraries(bench-governor PRIVATE ecos_governor benchmark::benchmark_
 add_executable(bench-tick tick.cpp)
 target_link_libraries(bench-tick PRIVATE ecos_ecosd benchmark::benchmark_main)
 
+if(ECOS_WITH_BROKER)
+  add_executable(bench-broker ranking.cpp)
+  target_link_libraries(bench-broker PRIVATE ecos_broker benchmark::benchmark_main)
+endif()
+
 if(ECOS_WITH_LIKWID)
   add_executable(bench-likwid-loop likwid_loop.cpp)
   target_include_directories(bench-likwid-loop SYSTEM PRIVATE ${LIKWID_INCLUDE_DIR})

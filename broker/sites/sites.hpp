@@ -54,9 +54,10 @@ struct SiteState {
   std::optional<std::vector<std::string>> slurm;
   /// For Slurm's answer, and again for that of Prometheus.
   Seconds timeout{10};
-  /// These three are empty if the file does not give them.
+  /// These four are empty if the file does not give them.
   std::string account;
   std::string work_dir;
+  std::string records;
   std::string prometheus;
   Seconds prometheus_window{86400};
   /// By the node type's name.

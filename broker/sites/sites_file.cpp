@@ -72,7 +72,7 @@ void read_site_node_type(Section& keys, SiteState& state) {
     if (!state.slurm && !keys.has(key)) keys.reject(key, "is missing; add it, or give the site a slurm to ask");
   }
   keys.get_optional("power", type.power, positive_site_power);
-  keys.get_optional("platform_power", type.platform_power, parse_power);
+  keys.get("platform_power", type.platform_power, parse_power);
   keys.get("partition", type.partition, one_slurm_name);
   keys.get_list("features", details.features, one_slurm_name);
   keys.get("label", details.label, name_text);
@@ -110,6 +110,7 @@ SiteState read_one_site(Section& keys) {
   keys.get("timeout", state.timeout, duration_in(Seconds(0.01), Seconds(600)));
   keys.get("account", state.account, one_slurm_name);
   keys.get("work_dir", state.work_dir, absolute_path);
+  keys.get("records", state.records, absolute_path);
   keys.get("prometheus", state.prometheus, prometheus_url);
   keys.get("prometheus_window", state.prometheus_window, duration_in(Seconds(1), site_year));
   keys.get_optional("bandwidth", state.site.bandwidth, positive_site_bandwidth);

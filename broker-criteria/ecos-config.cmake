@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(fmt)
+find_dependency(nlohmann_json)
+find_dependency(tl-expected)
+include(${CMAKE_CURRENT_LIST_DIR}/ecos-targets.cmake)

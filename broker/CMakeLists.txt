@@ -1,0 +1,7 @@
+ecos_library(USES base protocol config broker-criteria)
+add_executable(ecos-broker cli/main.cpp)
+target_link_libraries(ecos-broker PRIVATE ecos_broker CLI11::CLI11)
+
+foreach(part jobs sites history wait ranking order)
+  add_subdirectory(${part})
+endforeach()

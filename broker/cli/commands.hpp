@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ecos/base/command.hpp"
+
+// Each adds one subcommand of ecos-broker, and keeps that subcommand's options alive.
+namespace ecos::broker {
+
+void add_rank(CLI::App& app, Action& chosen);
+void add_resources(CLI::App& app, Action& chosen);
+void add_import(CLI::App& app, Action& chosen);
+void add_backtest(CLI::App& app, Action& chosen);
+
+// Flags that several subcommands share.
+struct ChoiceOptions;
+void add_choice_flags(CLI::App& command, ChoiceOptions& choice);
+void add_database_flag(CLI::App& command, std::string& path);
+
+}  // namespace ecos::broker

@@ -1,0 +1,11 @@
+#include "ecos/broker/cli/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace ecos::broker;
+  return ecos::run_command("ecos-broker", "Chooses where a job should run, by time, energy and core-hours", argc, argv,
+                           [](CLI::App& app, ecos::Action& chosen) {
+                             app.require_subcommand(0, 1);
+                             for (const auto add : {add_rank, add_resources, add_import, add_backtest})
+                               add(app, chosen);
+                           });
+}

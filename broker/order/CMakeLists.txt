@@ -1,0 +1,1 @@
+target_sources(ecos_broker PRIVATE critical_path.cpp)
