@@ -80,7 +80,7 @@ Result<Costs> Problem::costs(std::span<const Option* const> chosen) const {
   return costs;
 }
 
-Result<> Problem::check_sites(std::span<const Option* const> chosen, std::optional<Power> plan_power) const {
+Result<> Problem::check_sites(std::span<const Option* const> chosen, std::optional<Power> plan_power) {
   for (const Option* option : chosen) {
     std::int64_t nodes = 0;
     Power power;

@@ -44,7 +44,7 @@ class Problem {
   Result<> check_limits(const Costs& costs) const;
 
  private:
-  Result<> check_sites(std::span<const Option* const> chosen, std::optional<Power> plan_power) const;
+  static Result<> check_sites(std::span<const Option* const> chosen, std::optional<Power> plan_power);
 
   const Task& task_;
   const Plan& plan_;

@@ -55,7 +55,7 @@ class Search {
     Frontier anywhere;
   };
 
-  bool suits(const Option& option, const Pass& pass) const {
+  static bool suits(const Option& option, const Pass& pass) {
     const bool known = pass.kind == Kind::recorded ? option.recorded() : option.draw.has_value();
     return option.delay() <= pass.delay && (known || pass.kind == Kind::constant);
   }

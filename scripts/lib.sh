@@ -17,7 +17,7 @@ packages_for() {
       ;;
     test)
       echo libgtest-dev libgmock-dev librapidcheck-dev libpfm4-dev python3-pytest linux-cpupower \
-        libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime man-db time
+        libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime man-db time openssh-server openssh-client
       packages_for cluster
       ;;
     full) echo debootstrap qemu-system-x86 busybox-static cpio make kmod xz-utils chromium ;;

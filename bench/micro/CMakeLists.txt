@@ -9,6 +9,8 @@ target_link_libraries(bench-tick PRIVATE ecos_ecosd benchmark::benchmark_main)
 if(ECOS_WITH_BROKER)
   add_executable(bench-broker ranking.cpp)
   target_link_libraries(bench-broker PRIVATE ecos_broker benchmark::benchmark_main)
+  add_executable(bench-order critical_path.cpp)
+  target_link_libraries(bench-order PRIVATE ecos_broker benchmark::benchmark_main)
 endif()
 
 if(ECOS_WITH_LIKWID)

@@ -6,6 +6,10 @@
 namespace ecos::broker {
 
 void add_rank(CLI::App& app, Action& chosen);
+void add_plan(CLI::App& app, Action& chosen);
+void add_submit(CLI::App& app, Action& chosen);
+void add_status(CLI::App& app, Action& chosen);
+void add_cancel(CLI::App& app, Action& chosen);
 void add_resources(CLI::App& app, Action& chosen);
 void add_import(CLI::App& app, Action& chosen);
 void add_backtest(CLI::App& app, Action& chosen);

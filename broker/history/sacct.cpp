@@ -16,7 +16,7 @@ constexpr std::string_view xdmod_header =
 constexpr auto free_text_fields =
     std::to_array<std::string_view>({"jobname", "submitline", "comment", "workdir", "constraints", "admincomment"});
 
-constexpr std::size_t most_stray_bars = 256;
+constexpr int most_mending_attempts = 20'000;
 
 using SacctCells = std::vector<std::string_view>;
 
@@ -85,6 +85,11 @@ class SacctTable {
     if (!columns.contains("jobid") && !columns.contains("jobidraw")) return false;
     columns_ = std::move(columns);
     width_ = names.size();
+    text_columns_.clear();
+    for (const std::string_view field : free_text_fields) {
+      if (const auto column = columns_.find(field); column != columns_.end()) text_columns_.push_back(column->second);
+    }
+    std::ranges::sort(text_columns_);
     return true;
   }
 
@@ -118,31 +123,29 @@ class SacctTable {
     if (cells.size() < width_ || columns_.empty()) return bad_input("it has {} of {} fields", cells.size(), width_);
     if (cells.size() == width_) return add(ECOS_TRY(convert(cells)));
 
-    std::optional<SacctJob> job = cells.size() - width_ <= most_stray_bars ? mend(cells, 0) : std::nullopt;
+    int attempts = most_mending_attempts;
+    std::optional<SacctJob> job = mend(cells, 0, attempts);
     if (!job) return bad_input("it has {} fields, and the header has {}", cells.size(), width_);
     return add(std::move(*job));
   }
 
-  /// sacct does not escape the separator. This puts the stray ones back into the text fields, from `field` on, so that
-  /// the line makes sense. A name's bars also stand in the command line that gave it.
-  std::optional<SacctJob> mend(const SacctCells& cells, std::size_t field) const {
+  /// sacct does not escape the separator. This puts the stray ones back into the text columns, from the `next` on, so
+  /// that the line makes sense.
+  std::optional<SacctJob> mend(const SacctCells& cells, std::size_t next, int& attempts) const {
     if (cells.size() == width_) {
       const Result<SacctJob> job = convert(cells);
-      return job && (job->queue.submit.count() > 0 || !columns_.contains("submit")) ? std::optional(*job) : std::nullopt;
+      return job && (job->queue.submit.count() > 0 || !columns_.contains("submit")) ? std::optional(*job)
+                                                                                    : std::nullopt;
     }
-    if (field == free_text_fields.size()) return std::nullopt;
-    const auto column = columns_.find(free_text_fields.at(field));
-    const std::size_t stray = cells.size() - width_;
-    // Only the name shares them with another field.
-    for (std::size_t bars = stray; column != columns_.end() && bars > 0 && (bars == stray || field == 0); --bars) {
+    for (std::size_t bars = 0; next < text_columns_.size() && bars <= cells.size() - width_ && --attempts > 0; ++bars) {
       SacctCells joined = cells;
-      const auto first = joined.begin() + static_cast<std::ptrdiff_t>(column->second);
+      const auto first = joined.begin() + static_cast<std::ptrdiff_t>(text_columns_[next]);
       const auto last = first + static_cast<std::ptrdiff_t>(bars);
-      *first = {first->data(), last->data() + last->size()};
+      *first = {first->begin(), last->end()};
       joined.erase(first + 1, last + 1);
-      if (auto job = mend(joined, field + 1)) return job;
+      if (auto job = mend(joined, next + 1, attempts)) return job;
     }
-    return mend(cells, field + 1);
+    return std::nullopt;
   }
 
   Result<SacctJob> convert(const SacctCells& cells) const {
@@ -222,6 +225,7 @@ class SacctTable {
   const SacctSink& sink_;
   std::map<std::string, std::size_t, std::less<>> columns_;
   std::size_t width_ = 0;
+  std::vector<std::size_t> text_columns_;
   /// Where each column starts and how wide it is, unless bars separate them.
   std::vector<std::pair<std::size_t, std::size_t>> spans_;
   std::optional<SacctJob> open_;

@@ -188,10 +188,13 @@ WaitFeatures QueueState::features(const QueueJob& job, Seconds now) const {
   add_features(result.values, {cores, job.limit.count(), cores * job.limit.count(), std::fmod(hours, 24),
                                std::fmod(hours, 7 * 24), std::fmod(hours, 24) + job.limit.count() / 3600});
   result.guess = log_wait(Seconds());
+  // A circle without a past, as that of a new user, fares like the wider one before it.
+  double expected = result.guess;
   for (const std::uint64_t key : keys) {
     const Group& circle = group(key);
     describe(circle, cores, now, result.values);
-    result.guess = std::lerp(result.guess, outlook(circle, now).value_or(result.guess), 0.4);
+    expected = outlook(circle, now).value_or(expected);
+    result.guess = std::lerp(result.guess, expected, 0.4);
   }
   for (const Circle circle : {user, twins}) {
     const std::optional<std::size_t> last = group(keys[circle]).last_submitted;

@@ -114,7 +114,7 @@ class RandomCase {
     task.objective = {{pick(0, 2) * 1.0}, {pick(0, 2) * 1.0}, {pick(0, 2) * 1.0}};
     if (pick(0, 3) == 0) task.objective.energy.limit = pick(1, 30) * 1e5 + 0.01;
     Plan& plan =
-        task.plans.emplace_back(Plan{.time = Seconds(pick(100, 2000)), .energy = joules(pick(0, 2) / 2 * 8e5)});
+        task.plans.emplace_back(Plan{.time = Seconds(pick(100, 2000)), .energy = joules(pick(0, 2) == 2 ? 8e5 : 0)});
     for (int kernels = pick(1, 4); kernels > 0; --kernels) {
       if (plan.groups.empty() || pick(0, 1) == 0) plan.groups.emplace_back();
       plan.groups.back().kernels.push_back({"k", {}, {{{}, {.cores = pick(1, 20), .whole_nodes = pick(0, 1) == 0}}}});

@@ -54,7 +54,9 @@ def sacct_log(count):
     lines = ["JobID|Cluster|User|Submit|Start|End|State|NNodes|NCPUS|Timelimit|JobName"]
     for n in range(count):
         at = 1700000000 + n * 300
-        lines.append(f"{n + 1}|eagle|u{n % 5}|{at}|{at + 3600}|{at + 4000}|COMPLETED|{n % 80 + 1}|{n % 80 * 28 + 28}|40:00|x")
+        lines.append(
+            f"{n + 1}|eagle|u{n % 5}|{at}|{at + 3600}|{at + 4000}|COMPLETED|{n % 80 + 1}|{n % 80 * 28 + 28}|40:00|x"
+        )
     return "\n".join(lines) + "\n"
 
 
@@ -66,7 +68,9 @@ def test_importing_twice_changes_nothing_and_history_gives_the_wait(folder, data
     assert [(each["added"], each["known"], each["skipped"]) for each in imported(folder / "log")] == [(0, 2000, 1)]
     assert database.read_bytes() == before
     first = rank(folder, FUSION, [{"name": "eagle", "node_types": EAGLE}], "--now=2023-11-21T21:00:00Z")["ranking"][0]
-    assert first["wait_source"] == "history" and 2400 < first["wait_s"] < 4800 and first["wait_p90_s"] >= first["wait_s"]
+    assert (
+        first["wait_source"] == "history" and 2400 < first["wait_s"] < 4800 and first["wait_p90_s"] >= first["wait_s"]
+    )
 
 
 def test_a_killed_import_loses_nothing(folder, database):
