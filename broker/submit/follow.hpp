@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ecos/broker/submit/state.hpp"
+
+namespace ecos::broker {
+
+/// Asks the sites for the tasks' states, which also finds jobs whose ids were lost. Fails if a site does not answer;
+/// what the others said is kept.
+Result<> refresh_states(Submission& submission);
+/// Takes in what one site printed for `refresh_states`.
+void apply_site_report(Submission& submission, const std::string& site, std::string_view report);
+
+/// Refreshes a submission, fetches the files and records of the tasks that have ended, and saves it. `trouble` gets
+/// what is left to another try.
+Result<Submission> follow_submission(const std::string& database, const std::string& id, bool wait,
+                                     std::vector<std::string>& trouble);
+
+/// Cancels what is queued, and gives up what is not.
+Result<> cancel_submission(Submission& submission);
+
+}  // namespace ecos::broker
