@@ -117,10 +117,11 @@ Result<> cancel_submission(Submission& submission) {
   Result<> outcome = refresh_states(submission);
   for (const auto& [name, site] : submission.sites) {
     std::vector<std::string> jobs;
-    // Children go first, so that none starts meanwhile.
-    for (auto task = submission.tasks.rbegin(); task != submission.tasks.rend(); ++task) {
-      if (task->site == name && task->active()) jobs.push_back(std::to_string(task->job));
+    for (const SubmittedTask& task : submission.tasks) {
+      if (task.site == name && task.active()) jobs.push_back(std::to_string(task.job));
     }
+    // Children go first, so that none starts meanwhile.
+    std::ranges::reverse(jobs);
     if (jobs.empty()) continue;
     const auto done = site.output_of(R"sh(exec scancel --quiet --user="$(id -u)" "$@")sh", jobs, {}, Seconds(30));
     if (!done) outcome = fail("cannot cancel at {}: {}", quote(name), done.error().message);
