@@ -44,7 +44,7 @@ void measure_task(SubmittedTask& task, std::span<const JobRecord> records) {
   for (const JobRecord& record : records) {
     all.add(record);
     elements[record.whole_job()].add(record);
-    --nodes_missing.try_emplace(record.job, record.nodes).first->second;
+    --nodes_missing.try_emplace(record.whole_job(), record.nodes).first->second;
     const double share =
         record.node_cores > 0 ? static_cast<double>(record.cores) / static_cast<double>(record.node_cores) : 1;
     if (record.scope.starts_with("package")) platform += task.platform_w * ((record.end - record.start) * share);
@@ -53,8 +53,7 @@ void measure_task(SubmittedTask& task, std::span<const JobRecord> records) {
   Seconds time{};
   for (const auto& [job, sum] : elements) time += sum.elapsed() / count;
   task.measured = {.time_s = time, .scope = all.describe_scope(), .records = records.size()};
-  const bool whole = std::ranges::all_of(nodes_missing, [](const auto& entry) { return entry.second <= 0; }) &&
-                     std::ssize(nodes_missing) >= task.parts;
+  const bool whole = std::ranges::all_of(nodes_missing, [](const auto& entry) { return entry.second <= 0; });
   task.recorded = whole && elements.size() >= task.exited.size();
   if (!whole) task.measured.scope = "some nodes have no record";
   if (!whole || !all.energy || all.unmetered > 0) return;

@@ -81,7 +81,6 @@ SubmittedTask prepare_task(const PlacedReplica& placed, const std::string& root,
                      .folder = in_place ? std::filesystem::current_path().string() : root + '/' + folder,
                      .control = fmt::format("{}/.ecos/{}", root, position),
                      .walltime_s = placed.walltime(),
-                     .parts = std::ssize(allocation.placements),
                      .elements = array_elements(placed.task.array),
                      .predicted_time_s = allocation.run};
   if (allocation.energy) task.predicted_energy_j = allocation.energy->energy;

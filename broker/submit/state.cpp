@@ -12,9 +12,9 @@ namespace ecos::broker {
 
 ECOS_JSON_FIELDS(inline, Transfer, here, there, folder, executable, per_element, done)
 ECOS_JSON_FIELDS(extern, Measured, time_s, energy_j, scope, node_energy_j, records)
-ECOS_JSON_FIELDS(inline, SubmittedTask, id, parents, site, placement, folder, control, walltime_s, parts, elements,
-                 command, script, stage_in, stage_out, predicted_time_s, predicted_energy_j, platform_w, job, state,
-                 ended, exit_status, started, exited, measured, recorded, problems)
+ECOS_JSON_FIELDS(inline, SubmittedTask, id, parents, site, placement, folder, control, walltime_s, elements, command,
+                 script, stage_in, stage_out, predicted_time_s, predicted_energy_j, platform_w, job, state, ended,
+                 exit_status, started, exited, measured, recorded, problems)
 ECOS_JSON_FIELDS(inline, SubmissionSite, slurm, timeout_s, records, root)
 ECOS_JSON_FIELDS(inline, Submission, version, id, name, submitted, attempted, cancelled, sites, tasks)
 

@@ -40,8 +40,6 @@ struct SubmittedTask {
   /// Holds the script, and what it leaves for the broker.
   std::string control;
   std::optional<Seconds> walltime_s;
-  /// The components of a heterogeneous job.
-  std::int64_t parts = 1;
   std::int64_t elements = 1;
   /// Without the dependencies and the script's path.
   std::vector<std::string> command;

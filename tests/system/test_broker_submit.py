@@ -165,10 +165,14 @@ def test_sbatch_scripts_kernels_and_binding_on_a_local_site(slurm, folder):
         f"""<qcgJob appId="coupled"><task><requirements><patternTopology>
         <kernels><kernel id="a"/><kernel id="b"/></kernels><plans><plan id="p"><criteria><time>PT2M</time></criteria>
         <group>{kernel.format("a", 4)}{kernel.format("b", 2)}</group></plan></plans></patternTopology></requirements>
-        <execution><executable><application name="env"/></executable><stdout><file><location>env</location></file></stdout>
+        <execution><executable><application name="srun"/></executable>
+        <arguments><value>--het-group=0,1</value>
+        <value>sh</value><value>-c</value><value>env; sleep 2</value></arguments>
+        <stdout><file><location>env</location></file></stdout>
         </execution></task></qcgJob>"""
     )
-    assert broker.finish("coupled")["task"]["measured"]["records"] == 2
+    measured = broker.finish("coupled")["task"]["measured"]
+    assert measured["records"] == 2 and measured["energy_j"] is not None, measured
     variables = (broker.folder / "env").read_text().splitlines()
     assert {"SLURM_HET_SIZE=2", "SLURM_NTASKS_HET_GROUP_1=2", "ECOS_KERNELS=a b"} <= set(variables)
 
