@@ -33,11 +33,27 @@ inline Json parse_json(std::string_view text) {
   return json.is_discarded() ? Json() : std::move(json);
 }
 
+/// The library would cast any real number to an integer, which is undefined beyond the integer's range.
+template <class T>
+void read_json(const Json& json, T& target) {
+  if constexpr (std::is_integral_v<T> || std::is_same_v<T, std::optional<std::int64_t>>) {
+    if (json.is_number_float()) throw std::invalid_argument("a whole number is expected");
+  }
+  json.get_to(target);
+}
+
+template <class T>
+void read_json_field(const Json& object, const char* key, T& target) {
+  if (const auto found = object.find(key); found != object.end()) read_json(*found, target);
+}
+
 /// JSON from outside as a struct, or an error in place of an exception.
 template <class T>
 Result<T> decode(const Json& json) {
   try {
-    return json.get<T>();
+    T value{};
+    read_json(json, value);
+    return value;
   } catch (const std::exception& error) {
     return bad_input("malformed content: {}", error.what());
   }
@@ -94,8 +110,7 @@ struct adl_serializer<ecos::CpuSet> {
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(ECOS_JSON_READ, __VA_ARGS__))       \
   }
 #define ECOS_JSON_WRITE(field) json[#field] = value.field;
-#define ECOS_JSON_READ(field) \
-  if (const auto found = json.find(#field); found != json.end()) found->get_to(value.field);
+#define ECOS_JSON_READ(field) ::ecos::read_json_field(json, #field, value.field);
 
 /// Declares in a header what ECOS_JSON_FIELDS(extern, ...) defines.
 // NOLINTBEGIN(bugprone-macro-parentheses): `Type` is a type.

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "ecos/base/files.hpp"
+#include "ecos/broker/submit/expand.hpp"
 #include "job_support.hpp"
 
 namespace ecos::broker::job_tests {
@@ -194,7 +195,17 @@ TEST(ComPatJobs, TheReportsAnnexesLoadButTheThird) {
     EXPECT_EQ(script.tasks.at(i).walltime, workflow.tasks.at(i).walltime);
     EXPECT_EQ(script.tasks.at(i).extends, workflow.tasks.at(i).extends);
   }
+  const auto order = [](const Job& job) {
+    std::vector<std::tuple<std::string, std::vector<std::size_t>, std::size_t>> tasks;
+    for (const std::vector<Replica> all = expand_job(job, "id").value(); const Replica& each : all)
+      tasks.emplace_back(each.id, each.parents, each.folder);
+    return tasks;
+  };
+  EXPECT_EQ(order(script), order(workflow));
   const Job replicas = job_from(annexes[1]);
+  EXPECT_EQ(order(replicas),
+            (decltype(order(replicas)){
+                {"namd_PSit0", {}, 0}, {"namd_PSit1", {}, 1}, {"amber_PSit0", {0}, 0}, {"amber_PSit1", {1}, 1}}));
   EXPECT_EQ(first_amount(replicas.tasks.at(0)), (Amount{0, 32, 0, true}));
   EXPECT_EQ(replicas.tasks.at(1).sweep.size(), 2);
   EXPECT_THAT(replicas.tasks.at(1).not_understood, IsEmpty());

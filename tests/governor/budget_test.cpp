@@ -133,7 +133,7 @@ TEST(Governor, WhateverTheSamplesCapsStayWithinTheirBounds) {
       if (random() % (1 + rarity % 16U) == 0) corrupt(rig.sample, random);
       const Decision& decision = rig.step();
       RC_ASSERT(!decision.caps[3].has_value());
-      for (const Cap cap : decision.caps) RC_ASSERT(!cap.has_value() || std::ranges::count(steps, *cap) == 1);
+      for (const Cap cap : decision.caps) RC_ASSERT(std::ranges::count(steps, cap.value_or(steps.front())) == 1);
       for (const double lost : decision.effects.time_lost) RC_ASSERT(lost >= 0 && lost <= 1);
       for (const auto ratio : decision.effects.uncapped_energy_ratio) RC_ASSERT(std::isfinite(ratio.value_or(1)));
     }

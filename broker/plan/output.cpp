@@ -1,0 +1,113 @@
+#include "ecos/broker/plan/output.hpp"
+
+#include <pugixml.hpp>
+
+#include <sstream>
+
+#include "ecos/base/table.hpp"
+
+namespace ecos::broker {
+namespace {
+
+std::string plan_id(const PlannedTask& planned, const PredictedPlan& plan) {
+  return fmt::format("Plan{}", &plan - planned.plans.data());
+}
+
+void add_plan_element(pugi::xml_node plans, const PlannedTask& planned, const PredictedPlan& plan, Seconds margin) {
+  pugi::xml_node element = plans.append_child("plan");
+  element.append_attribute("id") = plan_id(planned, plan).c_str();
+  if (plan.extrapolated) element.append_child(pugi::node_comment).set_value(" extrapolated ");
+  pugi::xml_node costs = element.append_child("costs");
+  costs.append_child("time").text() = fmt::format("PT{:.3f}S", (plan.time + margin).count()).c_str();
+  costs.append_child("energy").text() = fmt::format("{:.3f}", plan.energy.value_or(Energy()).si()).c_str();
+  pugi::xml_node group = element.append_child("group");
+  for (std::size_t i = 0; i < plan.cores.size() && plan.cores[i] > 0; ++i) {
+    pugi::xml_node kernel = group.append_child("kernel");
+    kernel.append_attribute("refid") = planned.task->kernels[i].id.c_str();
+    pugi::xml_node node = kernel.append_child("node");
+    node.append_attribute("host") = plan.place.first.c_str();
+    node.text() = plan.place.second.c_str();
+    kernel.append_child("resources").append_child("cores").text() = plan.cores[i];
+  }
+}
+
+void add_topology(pugi::xml_node task, const PlannedTask& planned, const PlannerSettings& settings) {
+  pugi::xml_node requirements = task.child("requirements");
+  if (requirements.empty()) requirements = task.prepend_child("requirements");
+  pugi::xml_node topology = requirements.append_child("multiCriteriaPatternTopology");
+  pugi::xml_node kernels = topology.append_child("kernels");
+  for (const ModelKernel& kernel : planned.task->kernels) {
+    (kernel.helper ? kernels.first_child().append_child("helper") : kernels.append_child("kernel"))
+        .append_attribute("id") = kernel.id.c_str();
+  }
+  const pugi::xml_node plans = topology.append_child("plans");
+  for (const PredictedPlan& plan : planned.plans) add_plan_element(plans, planned, plan, settings.margin);
+  constexpr std::array criterion{"time", "energy", "resources"};
+  topology.append_child("decision")
+      .append_child("optimize")
+      .append_child(criterion.at(static_cast<std::size_t>(settings.order)))
+      .text() = 1;
+}
+
+/// A script's plans are for a run of so many iterations, and it learns the number as in its benchmarks.
+void add_iterations(pugi::xml_node task, const ModelKernel& kernel) {
+  pugi::xml_node variable = task.child("execution").append_child("environment").append_child("variable");
+  variable.append_attribute("name") = "ECOS_ITERATIONS";
+  variable.text() = fmt::format("{}", kernel.iterations).c_str();
+}
+
+}  // namespace
+
+std::string plans_table(const PlannedTask& planned, Seconds margin) {
+  Table table({"PLAN", "WHERE", "CORES", ">TIME", ">RUN", ">ENERGY", ">EFFICIENCY", ""});
+  for (const PredictedPlan& plan : planned.plans) {
+    std::vector<std::string> cores;
+    for (std::size_t i = 0; i < plan.cores.size() && plan.cores[i] > 0; ++i) {
+      cores.push_back(fmt::format("{} {}", planned.task->kernels[i].id, plan.cores[i]));
+    }
+    table.add({plan_id(planned, plan), plan.place.first + '/' + plan.place.second, join(cores, ", "),
+               show(plan.time + margin), show(plan.time), show(plan.energy), fmt::format("{:.2f}", plan.efficiency),
+               plan.extrapolated ? "extrapolated" : ""});
+  }
+  std::string text = fmt::format("Task {} (predictions; the time includes a margin of {})\n\n{}",
+                                 printable(planned.task->id), show(margin), table.to_string());
+  for (const std::string& note : planned.notes) text += "  " + printable(note) + '\n';
+  return text;
+}
+
+Json plans_json(const PlannedTask& planned, Seconds margin) {
+  Json plans = Json::array();
+  for (const PredictedPlan& plan : planned.plans) {
+    Json cores = Json::object();
+    for (std::size_t i = 0; i < plan.cores.size() && plan.cores[i] > 0; ++i)
+      cores[planned.task->kernels[i].id] = plan.cores[i];
+    plans.push_back({{"plan", plan_id(planned, plan)},
+                     {"site", plan.place.first},
+                     {"node_type", plan.place.second},
+                     {"cores", cores},
+                     {"time_s", plan.time + margin},
+                     {"run_s", plan.time},
+                     {"energy_j", plan.energy},
+                     {"efficiency", plan.efficiency},
+                     {"extrapolated", plan.extrapolated}});
+  }
+  return {{"id", planned.task->id}, {"plans", plans}, {"notes", planned.notes}};
+}
+
+std::string plans_xml(const Application& application, std::span<const PlannedTask> tasks,
+                      const PlannerSettings& settings) {
+  pugi::xml_document document;
+  pugi::xml_node job = document.append_child("qcgJob");
+  job.append_attribute("appId") = application.name.c_str();
+  if (!application.account.empty()) job.append_attribute("project") = application.account.c_str();
+  for (const PlannedTask& planned : tasks) {
+    job.append_buffer(planned.task->xml.data(), planned.task->xml.size());
+    add_topology(job.last_child(), planned, settings);
+    if (application.script) add_iterations(job.last_child(), planned.task->kernels.front());
+  }
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
+}
+
+}  // namespace ecos::broker
