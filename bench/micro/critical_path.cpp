@@ -122,7 +122,8 @@ void order_instance(benchmark::State& state) {
 BENCHMARK(order_cholesky)->ArgName("blocks")->ArgsProduct({{8, 13, 18, 23, 28, 34}})->Unit(benchmark::kMillisecond);
 BENCHMARK(order_instance)
     ->ArgNames({"file", "processors"})
-    ->ArgsProduct({benchmark::CreateDenseRange(0, std::max<int>(std::ssize(instance_files()), 1) - 1, 1), {4, 22}});
+    ->ArgsProduct({benchmark::CreateDenseRange(0, std::max<std::int64_t>(std::ssize(instance_files()), 1) - 1, 1),
+                   {4, 22}});
 // NOLINTEND(bugprone-throwing-static-initialization)
 
 }  // namespace

@@ -27,7 +27,7 @@ bool alive(std::int64_t pid) { return pid <= 0 || ::kill(static_cast<pid_t>(pid)
 /// Slurm numbers cores as hwloc does. Where slurm.conf has other cores than the machine, it deals out the threads in
 /// that order.
 CpuSet cpus_of(const CpuSet& cores, const StepStart& request, const Topology& topology) {
-  const CpuSet all = topology.cpus();
+  CpuSet all = topology.cpus();
   if (cores.empty()) return all;
   const CpuSet& counted = request.step_cores.empty() ? cores : request.step_cores;
   const auto stated = std::max<std::size_t>(
@@ -40,7 +40,8 @@ CpuSet cpus_of(const CpuSet& cores, const StepStart& request, const Topology& to
       if (cores.contains(differs ? thread++ / stated : core)) cpus.add(cpu);
     }
   }
-  return cpus.empty() ? all : cpus;
+  if (cpus.empty()) return all;
+  return cpus;
 }
 
 void adopt_step(Job& job, const Step& step, const CpuSet& job_cpus) {
