@@ -52,8 +52,8 @@ std::optional<EnergyEstimate> Problem::energy(std::span<const Option* const> cho
   for (const Option* option : chosen) {
     if (!option->draw) return std::nullopt;
     const EnergyEstimate& draw = *option->draw;
-    sum.energy += draw.energy * time->count();
-    sum.platform += draw.platform * time->count();
+    sum.energy += draw.energy * busy(*time).count();
+    sum.platform += draw.platform * busy(*time).count();
     sum.source = std::max(sum.source, draw.source);
     sum.scope = std::max(sum.scope, draw.scope);
     sum.spread = std::max(sum.spread, draw.spread);
@@ -65,7 +65,7 @@ Result<Costs> Problem::costs(std::span<const Option* const> chosen) const {
   const std::optional<Seconds> time = run(chosen);
   const std::optional<EnergyEstimate> estimate = energy(chosen);
   const bool from_plan = time && estimate && estimate->source == EnergySource::plan;
-  ECOS_TRY(check_sites(chosen, from_plan ? std::optional(estimate->energy / *time) : std::nullopt));
+  ECOS_TRY(check_sites(chosen, from_plan ? std::optional(estimate->energy / busy(*time)) : std::nullopt));
 
   Seconds delay{};
   for (const Option* option : chosen) delay = std::max(delay, option->delay());

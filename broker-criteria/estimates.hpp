@@ -15,6 +15,7 @@ struct Request {
   std::int64_t cores = 0;
   /// The job's time limit; zero if it is unknown.
   Seconds limit{};
+  bool whole_nodes = false;
 };
 
 struct WaitEstimate {

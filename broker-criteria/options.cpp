@@ -20,13 +20,16 @@ Result<> size_option(const Amount& amount, Option& option) {
   const NodeType& type = *option.type;
   if (amount.cores <= 0 && amount.nodes <= 0) return fail("the plan gives neither cores nor nodes");
   if (type.cores <= 0 || type.nodes <= 0) return fail("{} has no node that is up", place_of(option));
-  const std::int64_t per_node = amount.cores_per_node > 0 ? amount.cores_per_node : type.cores;
+  const std::int64_t process = std::max<std::int64_t>(amount.cores_per_process, 1);
+  const std::int64_t usable = std::max(type.cores / process, std::int64_t{1}) * process;
+  const std::int64_t per_node = amount.cores_per_node > 0 ? amount.cores_per_node : usable;
   option.nodes = amount.nodes > 0 ? amount.nodes : divide_up(amount.cores, per_node);
   if (option.nodes > type.nodes) {
     return fail("it does not fit: it needs {} nodes, and {} has {}", option.nodes, place_of(option), type.nodes);
   }
   option.cores = amount.cores > 0 ? amount.cores : option.nodes * per_node;
-  if (const auto needed = std::max(per_node, divide_up(option.cores, option.nodes)); needed > type.cores) {
+  if (const auto needed = std::max(per_node, divide_up(divide_up(option.cores, process), option.nodes) * process);
+      needed > type.cores) {
     return fail("it does not fit: it needs {} cores a node, and {} has {}", needed, place_of(option), type.cores);
   }
   if (type.max_nodes && option.nodes > *type.max_nodes) {
@@ -45,7 +48,7 @@ EnergyEstimate draw_from(const BusyPower& busy, EnergySource source, const Optio
 void estimate_option(const Task& task, const Plan& plan, const Estimates& estimates, Option& option) {
   const Site& site = *option.site;
   const NodeType& type = *option.type;
-  const Request request{site, type, option.nodes, option.cores, plan.time};
+  const Request request{site, type, option.nodes, option.cores, plan.time, option.amount->whole_nodes};
   const auto reservation = std::ranges::find_if(
       task.reservations, [&](const Reservation& each) { return each.site.empty() || each.site == site.name; });
   if (reservation != task.reservations.end()) {
@@ -149,9 +152,12 @@ class OptionFinder {
 }  // namespace
 
 bool allows(const Task& task, const NodeChoice& choice, const Site& site, const NodeType& type) {
-  // A site that names no partitions cannot be ruled out by one.
-  const bool in_partition =
-      task.partitions.empty() || type.partition.empty() || listed(task.partitions, type.partition);
+  // Where a site names no partitions, its node types may bear their names. Else no partition can rule it out.
+  const auto wanted = [&](const NodeType& each) {
+    return listed(task.partitions, each.partition.empty() ? each.name : each.partition);
+  };
+  const bool in_partition = task.partitions.empty() || wanted(type) ||
+                            (type.partition.empty() && std::ranges::none_of(site.node_types, wanted));
   return (choice.site.empty() || choice.site == site.name) &&
          (choice.node_type.empty() || choice.node_type == type.name) && site.unavailable.empty() &&
          (task.sites.empty() || listed(task.sites, site.name)) && !listed(task.excluded_sites, site.name) &&

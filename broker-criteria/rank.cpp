@@ -53,11 +53,11 @@ class Ranker {
     const auto allowed = [&](const NodeChoice& choice) { return allows(task_, choice, site, type); };
     for (Group& group : plan.groups) {
       for (Kernel& kernel : group.kernels) {
-        const auto found = std::ranges::find_if(kernel.alternatives, [&](const Alternative& each) {
-          return each.choices.empty() ? allowed({}) : std::ranges::any_of(each.choices, allowed);
+        std::erase_if(kernel.alternatives, [&](const Alternative& each) {
+          return each.choices.empty() ? !allowed({}) : std::ranges::none_of(each.choices, allowed);
         });
-        if (found == kernel.alternatives.end()) return std::nullopt;
-        kernel.alternatives = {Alternative{{{site.name, type.name}}, found->amount}};
+        if (kernel.alternatives.empty()) return std::nullopt;
+        for (Alternative& each : kernel.alternatives) each.choices = {{site.name, type.name}};
       }
     }
     return plan;

@@ -35,7 +35,12 @@ class Search {
   }
 
   Result<Found> run() {
-    if (std::ranges::all_of(slots_, [](const Slot& slot) { return slot.options.size() == 1; })) {
+    if (slots_.size() == 1) {
+      for (const Option& option : slots_.front().options) {
+        chosen_.front() = &option;
+        consider();
+      }
+    } else if (std::ranges::all_of(slots_, [](const Slot& slot) { return slot.options.size() == 1; })) {
       for (std::size_t i = 0; i < slots_.size(); ++i) chosen_[i] = slots_[i].options.data();
       consider();
     } else {
@@ -73,7 +78,8 @@ class Search {
     const Plan& plan = problem_.plan();
     const double time = plan.time.count();
     Costs costs;
-    if (time > 0) costs = {pass.delay.count() + time, load.power * time, load.cores * time / 3600};
+    if (time > 0)
+      costs = {pass.delay.count() + time, load.power * problem_.busy(plan.time).count(), load.cores * time / 3600};
     if (pass.kind == Kind::constant)
       costs.energy = plan.energy > Energy() ? std::optional(plan.energy.si()) : std::nullopt;
     return costs;

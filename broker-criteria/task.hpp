@@ -26,6 +26,8 @@ struct Amount {
   std::int64_t cores_per_node = 0;
   /// No other job shares the nodes, so all their cores are paid for.
   bool whole_nodes = false;
+  /// A process cannot span nodes, so a node's cores are used in multiples of this.
+  std::int64_t cores_per_process = 0;
 
   bool operator==(const Amount&) const = default;
 };
@@ -66,6 +68,8 @@ struct Plan {
   /// The plan stands for an ordinary job that names no nodes. It is ranked once for each node type, and `time` is only
   /// its limit, which the application's recorded run times replace.
   bool open = false;
+  /// The part of `time` that is a safety margin, in which nothing runs and no energy is used.
+  Seconds margin{};
 
   bool operator==(const Plan&) const = default;
 };

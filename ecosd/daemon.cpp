@@ -106,6 +106,11 @@ void Daemon::update_constraints() {
     }
   }
   node_.clocks.expect_writer(std::move(self_clocked));
+  CpuSet held;
+  for (Cpu cpu = 0; cpu < constraints_.size(); ++cpu) {
+    if (constraints_[cpu].hold) held.add(cpu);
+  }
+  if (config_.mode == Mode::control) node_.clocks.lift(held, Seconds(0));
   for (Constraint& constraint : constraints_) {
     if (paused_) constraint.hold = Reason::paused;
     if (config_.mode == Mode::observe) constraint.hold = Reason::observing;

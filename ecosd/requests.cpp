@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "ecos/base/time.hpp"
 #include "ecos/ecosd/log.hpp"
 #include "ecos/protocol/messages.hpp"
 
@@ -16,7 +17,7 @@ Result<T> field_of(const Request& request, const std::string& key) {
 }
 
 /// Requests that change which jobs the node has. Nothing if this is none of them.
-std::optional<Result<Json>> register_job(Daemon& daemon, const Request& request) {
+std::optional<Result<Json>> register_job(Daemon& daemon, const Request& request, Seconds late) {
   Jobs& jobs = daemon.jobs();
   const auto run = [&](const auto& change) {
     Result<Json> reply = change();
@@ -25,7 +26,10 @@ std::optional<Result<Json>> register_job(Daemon& daemon, const Request& request)
   };
   if (request.type == "step_start") {
     return run([&]() -> Result<Json> {
-      return reply_with(ECOS_TRY(daemon.start_step(ECOS_TRY(decode<StepStart>(request.body)))));
+      const auto start = ECOS_TRY(decode<StepStart>(request.body));
+      const StepAdmission admission = ECOS_TRY(daemon.start_step(start));
+      jobs.note_late_start(start.facts.job, late);
+      return reply_with(admission);
     });
   }
   if (request.type == "step_end") {
@@ -39,7 +43,7 @@ std::optional<Result<Json>> register_job(Daemon& daemon, const Request& request)
   }
   if (request.type == "job_end") {
     return run([&]() -> Result<Json> {
-      jobs.end_job(ECOS_TRY(field_of<std::int64_t>(request, "job")));
+      jobs.end_job(ECOS_TRY(field_of<std::int64_t>(request, "job")), late);
       return reply_with(Json::object());
     });
   }
@@ -71,7 +75,7 @@ Result<Json> dispatch(Daemon& daemon, Request request, const Peer& peer) {
   take_pending_requests(daemon);
   // The kernel gives the id as this process sees it, whatever namespace the sender is in.
   request.body["pid"] = peer.pid;
-  if (auto reply = register_job(daemon, request)) return std::move(*reply);
+  if (auto reply = register_job(daemon, request, Seconds(0))) return std::move(*reply);
   return fail("ecosd {} does not know the request {}; install the same ECOS release for both sides", version(),
               quote(request.type));
 }
@@ -90,7 +94,10 @@ void take_pending_requests(Daemon& daemon) {
     const std::string path = fmt::format("{}/{}", folder, name);
     const auto request = read_file(path, max_request_bytes).and_then(decode_request);
     ::unlink(path.c_str());
-    if (request) register_job(daemon, *request);
+    // The name starts with the time of the request.
+    const auto sent = to_number(split(name, '.').front());
+    const Seconds late = sent ? Seconds(steady_now().time_since_epoch()) - Seconds(*sent / 1e9) : Seconds(0);
+    if (request) register_job(daemon, *request, late);
   }
 }
 

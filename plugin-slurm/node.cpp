@@ -68,30 +68,36 @@ std::string node_name() {
   return name ? name : host_name();
 }
 
+/// The variables may be inherited from another job, or made up; a real one's components have consecutive ids.
 std::optional<std::int64_t> het_leader(spank_t handle) {
-  if (number_variable(handle, "SLURM_HET_SIZE").value_or(1) < 2) return std::nullopt;
-  const auto leader = number_variable(handle, "SLURM_JOB_ID_HET_GROUP_0");
-  return leader ? leader : number_variable(handle, "SLURM_JOB_ID");
+  const std::int64_t size = std::min<std::int64_t>(number_variable(handle, "SLURM_HET_SIZE").value_or(1), 128);
+  const std::int64_t leader =
+      number_variable(handle, "SLURM_JOB_ID_HET_GROUP_0").value_or(number_variable(handle, "SLURM_JOB_ID").value_or(0));
+  const std::int64_t job = item(handle, S_JOB_ID);
+  return size > 1 && leader <= job && job < leader + size ? std::optional(leader) : std::nullopt;
 }
 
 JobFacts gather_facts(spank_t handle) {
   const auto text = [&](const char* name) { return variable(handle, name).value_or(""); };
   const uid_t uid = item(handle, S_JOB_UID);
-  JobFacts facts{.job = item(handle, S_JOB_ID),
-                 // Slurm 22.05 gives neither to a batch step; ecosd then infers it.
-                 .restart = std::max<std::int64_t>(item(handle, S_SLURM_RESTART_COUNT),
-                                                   number_variable(handle, "SLURM_RESTART_COUNT").value_or(0) % 65536),
-                 .het_job = het_leader(handle),
-                 .uid = uid,
-                 .user = user_name(uid),
-                 .account = text("SLURM_JOB_ACCOUNT"),
-                 .cluster = text("SLURM_CLUSTER_NAME"),
-                 .partition = text("SLURM_JOB_PARTITION"),
-                 .name = text("SLURM_JOB_NAME"),
-                 .node = node_name(),
-                 .nodes = std::max<std::int64_t>(nodes_of_whole_job(handle), 1),
-                 .gpus = !(text("SLURM_JOB_GPUS") + text("SLURM_STEP_GPUS")).empty() ||
-                         number_variable(handle, "SLURM_GPUS_ON_NODE") > 0};
+  JobFacts facts{
+      .job = item(handle, S_JOB_ID),
+      // Slurm 22.05 gives neither to a batch step; ecosd then infers it.
+      .restart = std::max<std::int64_t>(item(handle, S_SLURM_RESTART_COUNT),
+                                        number_variable(handle, "SLURM_RESTART_COUNT").value_or(0) % 65536),
+      .het_job = het_leader(handle),
+      .uid = uid,
+      .user = user_name(uid),
+      .account = text("SLURM_JOB_ACCOUNT"),
+      .cluster = text("SLURM_CLUSTER_NAME"),
+      .partition = text("SLURM_JOB_PARTITION"),
+      .name = text("SLURM_JOB_NAME"),
+      .node = node_name(),
+      .nodes = std::max<std::int64_t>(
+          het_leader(handle) ? nodes_of_whole_job(handle) : number_variable(handle, "SLURM_JOB_NUM_NODES").value_or(1),
+          1),
+      .gpus = !(text("SLURM_JOB_GPUS") + text("SLURM_STEP_GPUS")).empty() ||
+              number_variable(handle, "SLURM_GPUS_ON_NODE") > 0};
   if (const std::uint32_t array = item(handle, S_JOB_ARRAY_ID);
       array != 0 && number_variable(handle, "SLURM_ARRAY_JOB_ID")) {
     facts.array_job = array;
@@ -138,9 +144,13 @@ void finish(const Call& call, const RunningStep& step) {
 }  // namespace
 
 void start_job(const Call& call) {
-  const JobStart start{item(call.handle, S_JOB_ID), given_flags()};
+  const char* text = std::getenv("SPANK_ECOS_FLAGS");
+  const auto passed = parse_json(text ? text : "");
+  JobStart start = decode<JobStart>(passed).value_or(JobStart{});
+  start.job = item(call.handle, S_JOB_ID);
   // Without options, the first step says all there is to say.
-  if (start.flags != JobOptions{}) std::ignore = deliver(call, {"job_start", start}, start.job, "start");
+  if (start.flags.over(start.environment) != JobOptions{})
+    std::ignore = deliver(call, {"job_start", start}, start.job, "start");
 }
 
 void start_step(const Call& call) {

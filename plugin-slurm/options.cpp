@@ -89,15 +89,12 @@ void register_options(spank_t handle) {
   }
 }
 
-JobOptions given_flags() {
-  if (::spank_context() != S_CTX_JOB_SCRIPT) return parsed_flags();
-  const char* text = std::getenv("SPANK_ECOS_FLAGS");
-  return decode<JobOptions>(parse_json(text ? text : "")).value_or(JobOptions{});
-}
+JobOptions given_flags() { return parsed_flags(); }
 
 void end_component(spank_t handle, bool makes_job) {
   // Unless it runs at allocation, a node's prolog hears only from the first srun, which must tell it the job's options.
-  if (makes_job) ::setenv("SLURM_ECOS_JOB_FLAGS", to_text(parsed_flags()).c_str(), 1);
+  if (makes_job)
+    ::setenv("SLURM_ECOS_JOB_FLAGS", to_text(JobStart{0, parsed_flags(), given_environment(handle, false)}).c_str(), 1);
   if (const char* flags = std::getenv("SLURM_ECOS_JOB_FLAGS"))
     ::spank_job_control_setenv(handle, "ECOS_FLAGS", flags, 1);
   for (Echo& echo : echoes()) echo = {echo.last, echo.last};

@@ -4,7 +4,7 @@ namespace ecos {
 
 ECOS_JSON_FIELDS(extern, JobFacts, job, restart, het_job, array_job, array_task, uid, user, account, cluster, partition,
                  name, node, nodes, gpus)
-ECOS_JSON_FIELDS(extern, JobStart, job, flags)
+ECOS_JSON_FIELDS(extern, JobStart, job, flags, environment)
 ECOS_JSON_FIELDS(extern, StepStart, facts, step, pid, whole_job, passive, cpu_freq, job_cores, step_cores, cpu_count,
                  cpuset, flags, environment)
 ECOS_JSON_FIELDS(extern, StepAdmission, cpus, confirmed)

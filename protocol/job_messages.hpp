@@ -33,6 +33,7 @@ struct JobFacts {
 struct JobStart {
   std::int64_t job = 0;
   JobOptions flags;
+  JobOptions environment;
 };
 
 /// "step_start". Sent again with `cpuset` where Slurm confines the step to other CPUs than its cores suggest.

@@ -11,8 +11,8 @@ constexpr Names<CounterUser, 2> counter_user_names{{"ecos", "job"}};
 constexpr Names<ReportFormat, 3> report_format_names{{"none", "summary", "json"}};
 
 Result<std::string> parse_tag(std::string_view text) {
-  if (text.empty() || text.size() > 128 || printable(text) != text) {
-    return bad_input("{} is not valid; use a name of 1 to 128 printable characters", quote(text));
+  if (text.empty() || text.size() > 128 || printable(text) != text || parse_json(to_text(text)) != std::string(text)) {
+    return bad_input("{} is not valid; use a name of 1 to 128 bytes of printable UTF-8", quote(text));
   }
   return std::string(text);
 }

@@ -64,6 +64,10 @@ PastRun merge_run(std::span<const JobRecord> records, bool only_type) {
     metered = metered && record.energy_j > Energy() && !record.gaps && record.scope == first.scope;
     run.succeeded = run.succeeded && record.exit_status.value_or(0) == 0 && record.state != "lost";
   }
+  // Only the node that ran the script knows how it ended.
+  if (missing > 1 &&
+      std::ranges::none_of(records, [](const JobRecord& record) { return record.exit_status.has_value(); }))
+    run.succeeded = false;
   run.cores = std::llround(cores * missing);
   run.share = cores > 0 ? cores / node_cores : 1;
   if (metered) run.energy = energy * missing;
@@ -132,12 +136,34 @@ Result<bool> History::add(const JobRecord& record) const {
 }
 
 Result<bool> History::add(const SacctJob& job, criteria::Scope scope) const {
-  // A job replaces what is stored only if it has come further, so the order of imports does not matter.
-  static const std::string sql =
-      "INSERT INTO sacct_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-      "(start, end, cores, state, node_list, nodes, elapsed, energy_j, scope) = (?4, ?5, ?8, ?11, ?12, ?13, ?14, ?15, "
-      "?16) "
-      "WHERE (?5 NOTNULL, ?4 NOTNULL, ?15 NOTNULL) > (end NOTNULL, start NOTNULL, energy_j NOTNULL)";
+  // What is known stays, gaps are filled, and a job only moves forward; so the order of imports does not matter.
+  static const std::string sql = [] {
+    const std::string further = "(?5 NOTNULL, ?4 NOTNULL) > (end NOTNULL, start NOTNULL)";
+    const auto fill = [](const char* column, int value) {
+      return fmt::format("iif(coalesce({0}, 0) IN (0, ''), ?{1}, {0})", column, value);
+    };
+    const auto advance = [&](const char* column, int value) {
+      return fmt::format("iif({} AND coalesce(?{}, 0) NOT IN (0, ''), ?{}, {})", further, value, value,
+                         fill(column, value));
+    };
+    const std::string columns =
+        "(start, end, user, partition, cores, time_limit, name, state, node_list, nodes, elapsed, energy_j, scope)";
+    const std::string values =
+        join(std::array<std::string, 13>{advance("start", 4), advance("end", 5), fill("user", 6),
+                                         advance("partition", 7), advance("cores", 8), fill("time_limit", 9),
+                                         fill("name", 10), advance("state", 11), advance("node_list", 12),
+                                         advance("nodes", 13), "iif(" + further + " OR elapsed ISNULL, ?14, elapsed)",
+                                         advance("energy_j", 15), "max(scope, ?16)"},
+             ", ");
+    return fmt::format(
+        "INSERT INTO sacct_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET {0} "
+        "= ({1}) WHERE {0} IS NOT ({1})",
+        columns, values);
+  }();
+  if (!job.cluster.empty()) {
+    ECOS_TRY(database_.run("UPDATE OR REPLACE sacct_jobs SET cluster = ? WHERE cluster = '' AND submit = ? AND job = ?",
+                           {job.cluster, job.queue.submit.count(), job.queue.id}));
+  }
   const QueueJob& queue = job.queue;
   return ECOS_TRY(database_.run(
              sql, {job.cluster, queue.id, queue.submit.count(), sql_of(queue.start), sql_of(queue.end), queue.user,

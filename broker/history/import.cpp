@@ -31,6 +31,9 @@ class Importer {
     if (found && S_ISDIR(status.st_mode)) {
       ECOS_TRY(as_input(
           for_each_record(source, [this](const JobRecord& record) { count(history_.add(record)); }, complain)));
+      if (added + known + skipped == 0)
+        return bad_input("{}: no ECOS records (*.jsonl) in this folder; name sacct files one by one",
+                         printable(source));
       return stored_;
     }
     if (found && std::cmp_greater(status.st_size, largest_import)) {
@@ -67,6 +70,13 @@ class Importer {
 
   void add_job(SacctJob job) {
     if (job.cluster.empty()) job.cluster = options_.cluster;
+    if ((job.name.ends_with('+') || job.cluster.ends_with('+') || job.queue.partition.ends_with('+')) &&
+        !std::exchange(cut_, true)) {
+      fmt::print(stderr,
+                 "ecos-broker: sacct seems to have cut off names, as that of job {}; they will match nothing, so use "
+                 "sacct -P\n",
+                 printable(job.queue.id));
+    }
     nameless_ = nameless_ || job.cluster.empty();
     count(history_.add(job, options_.scope));
   }
@@ -80,6 +90,7 @@ class Importer {
   const ImportOptions& options_;
   Result<> stored_;
   bool nameless_ = false;
+  bool cut_ = false;
 };
 
 }  // namespace

@@ -188,6 +188,10 @@ class SacctTable {
     job.elapsed = value({"elapsed"}, parse_sacct_span);
     if (const auto seconds = value({"elapsedraw"}, number)) job.elapsed = Seconds(*seconds);
     job.energy = sacct_energy(value({"consumedenergyraw", "consumedenergy"}, number));
+    if (const std::string_view raw = text({"consumedenergyraw"});
+        raw.find('.') != std::string_view::npos && !raw.ends_with(".0")) {
+      return bad_input("consumedenergyraw: {} is not whole joules; import sacct's own output", quote(raw));
+    }
     if (error) return tl::unexpected(*error);
     if (job.queue.id.empty() || std::isdigit(static_cast<unsigned char>(job.queue.id.front())) == 0) {
       return bad_input("{} is not a job's id", quote(job.queue.id));

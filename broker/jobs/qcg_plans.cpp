@@ -26,7 +26,7 @@ std::vector<criteria::NodeChoice> node_choices(pugi::xml_node parent) {
 Result<> define_kernels(const XmlTask& in, pugi::xml_node kernels, Definitions& defined) {
   ECOS_TRY(in.expect(kernels, {}, {"kernel"}));
   for (const pugi::xml_node kernel : kernels.children("kernel")) {
-    ECOS_TRY(in.expect(kernel, {}, {"helper"}));
+    ECOS_TRY(in.expect(kernel, {}, {"helper", "sbatch"}));
     KernelLaunch launch{.kernel = ECOS_TRY(in.xml.required(kernel, "id"))};
     const auto [entry, added] = defined.helpers.try_emplace(launch.kernel);
     if (!added) return in.xml.refuse(kernel, "a second kernel {}; rename it", quote(launch.kernel));
@@ -35,6 +35,15 @@ Result<> define_kernels(const XmlTask& in, pugi::xml_node kernels, Definitions& 
     }
     if (const std::string per = xml_attribute(kernel, "processPer"); !per.empty()) {
       launch.process_per = ECOS_TRY(in.xml.at(kernel, process_per_names(per)));
+    }
+    if (const std::string each = xml_attribute(kernel, "coresPerProcess"); !each.empty()) {
+      launch.cores_per_process = ECOS_TRY(in.xml.at(kernel, parse_count(each)));
+    }
+    for (const pugi::xml_node option : kernel.children("sbatch")) {
+      const pugi::xml_attribute value = option.attribute("value");
+      launch.options.push_back({ECOS_TRY(in.xml.required(option, "option")),
+                                value.empty() ? std::nullopt : std::optional<std::string>(value.value()),
+                                in.xml.line(option)});
     }
     in.task.launches.push_back(std::move(launch));
   }
@@ -118,6 +127,9 @@ Result<criteria::Kernel> read_kernel(const XmlTask& in, pugi::xml_node node, con
 
 Result<> read_costs(const XmlTask& in, pugi::xml_node costs, criteria::Plan& plan) {
   ECOS_TRY(in.expect(costs, {"time", "energy", "preference"}));
+  if (const std::string margin = xml_attribute(costs.child("time"), "margin"); !margin.empty()) {
+    plan.margin = ECOS_TRY(in.xml.at(costs, parse_job_duration(margin)));
+  }
   for (const pugi::xml_node cost : costs) {
     const std::string_view name = cost.name();
     if (xml_text(cost).empty()) continue;

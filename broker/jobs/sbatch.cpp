@@ -133,6 +133,7 @@ Result<criteria::Amount> amount_on(const Component& component, std::int64_t node
   criteria::Amount amount{.nodes = nodes, .whole_nodes = component.exclusive};
   if (launch.processes > 0) {
     amount.cores = ECOS_TRY(multiply_counts(launch.processes, per_process));
+    amount.cores_per_process = launch.cores_per_process;
     // sbatch lowers the number of nodes to that of the processes, and a process cannot span nodes.
     amount.nodes = launch.processes == 1 ? 1 : std::min(nodes, launch.processes);
     if (per_node > 0 && (amount.nodes == 0 || amount.nodes * per_node == launch.processes)) {

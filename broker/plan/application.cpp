@@ -37,6 +37,7 @@ Result<Application> application_of_script(Job job, const ApplicationFiles& files
     return bad_input("{}: it gives no range of sizes; add one such as #SBATCH --nodes=1-8, or give --cores",
                      printable(files.path));
   }
+  kernel.launch = launch;
   const std::string xml = fmt::format(
       R"(<task taskId="{}"><execution><executable><execFile><file name="job.sh"><location type="URL">{}</location></file></execFile></executable></execution></task>)",
       xml_escape(task.request.id), xml_escape(std::filesystem::absolute(files.path).string()));

@@ -25,9 +25,20 @@ struct ModelKernel {
   double measured_iterations = 1;
   double iterations = 1;
   std::map<TypeKey, std::vector<ScalingPoint>> measured;
+  /// The measurements are of whole runs, whose iterations are not known.
+  bool ordinary_runs = false;
+  /// How a script lays out its processes.
+  KernelLaunch launch;
   /// A shell script for a short run of this kernel alone, and the files that it needs.
   std::string benchmark_script;
   std::vector<std::string> benchmark_files;
+
+  /// What to ask for to run on this many cores.
+  criteria::Amount amount(std::int64_t cores, std::int64_t node_cores) const {
+    if (!counts_nodes) return {.cores = cores};
+    const std::int64_t per_node = launch.processes_per_node * std::max<std::int64_t>(launch.cores_per_process, 1);
+    return {.nodes = cores / node_cores, .cores_per_node = per_node, .whole_nodes = true};
+  }
 };
 
 struct ModelTask {

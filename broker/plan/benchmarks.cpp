@@ -84,7 +84,7 @@ Result<> add_benchmarks(const Application& application, const ModelTask& task, c
         if (!program) program = ECOS_TRY(benchmark_program(application, planned, kernel, options.files.path));
         JobTask& run = job.tasks.emplace_back(*program);
         run.walltime = std::min(options.benchmark_limit, type.max_time.value_or(options.benchmark_limit));
-        const criteria::Kernel alone{kernel.id, {}, {{{{site.name, type.name}}, {.cores = cores}}}};
+        const criteria::Kernel alone{kernel.id, {}, {{{{site.name, type.name}}, kernel.amount(cores, type.cores)}}};
         run.request = {fmt::format("{}-{}-{}-{}", kernel.id, site.name, type.name, cores),
                        {{"benchmark", {{{alone}}}, *run.walltime}}};
       }

@@ -19,6 +19,7 @@ void add_plan_element(pugi::xml_node plans, const PlannedTask& planned, const Pr
   if (plan.extrapolated) element.append_child(pugi::node_comment).set_value(" extrapolated ");
   pugi::xml_node costs = element.append_child("costs");
   costs.append_child("time").text() = fmt::format("PT{:.3f}S", (plan.time + margin).count()).c_str();
+  costs.child("time").append_attribute("margin") = fmt::format("PT{:.3f}S", margin.count()).c_str();
   costs.append_child("energy").text() = fmt::format("{:.3f}", plan.energy.value_or(Energy()).si()).c_str();
   pugi::xml_node group = element.append_child("group");
   for (std::size_t i = 0; i < plan.cores.size() && plan.cores[i] > 0; ++i) {
@@ -27,7 +28,12 @@ void add_plan_element(pugi::xml_node plans, const PlannedTask& planned, const Pr
     pugi::xml_node node = kernel.append_child("node");
     node.append_attribute("host") = plan.place.first.c_str();
     node.text() = plan.place.second.c_str();
-    kernel.append_child("resources").append_child("cores").text() = plan.cores[i];
+    const criteria::Amount amount = planned.task->kernels[i].amount(plan.cores[i], plan.node_cores);
+    pugi::xml_node resources = kernel.append_child("resources");
+    if (amount.cores > 0) resources.append_child("cores").text() = amount.cores;
+    if (amount.nodes > 0) resources.append_child("nodes").text() = amount.nodes;
+    if (amount.cores_per_node > 0) resources.append_child("coresPerNode").text() = amount.cores_per_node;
+    if (amount.whole_nodes) resources.append_child("wholeNodes").text() = true;
   }
 }
 
@@ -37,8 +43,16 @@ void add_topology(pugi::xml_node task, const PlannedTask& planned, const Planner
   pugi::xml_node topology = requirements.append_child("multiCriteriaPatternTopology");
   pugi::xml_node kernels = topology.append_child("kernels");
   for (const ModelKernel& kernel : planned.task->kernels) {
-    (kernel.helper ? kernels.first_child().append_child("helper") : kernels.append_child("kernel"))
-        .append_attribute("id") = kernel.id.c_str();
+    pugi::xml_node element =
+        kernel.helper ? kernels.first_child().append_child("helper") : kernels.append_child("kernel");
+    element.append_attribute("id") = kernel.id.c_str();
+    if (kernel.launch.cores_per_process > 0)
+      element.append_attribute("coresPerProcess") = kernel.launch.cores_per_process;
+    for (const SbatchOption& option : kernel.launch.options) {
+      pugi::xml_node passed = element.append_child("sbatch");
+      passed.append_attribute("option") = option.name.c_str();
+      if (option.value) passed.append_attribute("value") = option.value->c_str();
+    }
   }
   const pugi::xml_node plans = topology.append_child("plans");
   for (const PredictedPlan& plan : planned.plans) add_plan_element(plans, planned, plan, settings.margin);
@@ -103,7 +117,8 @@ std::string plans_xml(const Application& application, std::span<const PlannedTas
   for (const PlannedTask& planned : tasks) {
     job.append_buffer(planned.task->xml.data(), planned.task->xml.size());
     add_topology(job.last_child(), planned, settings);
-    if (application.script) add_iterations(job.last_child(), planned.task->kernels.front());
+    if (application.script && !planned.task->kernels.front().ordinary_runs)
+      add_iterations(job.last_child(), planned.task->kernels.front());
   }
   std::ostringstream text;
   document.save(text, "  ");

@@ -67,11 +67,13 @@ Result<> add_past_runs(const Knowledge& knowledge, const std::string& tag, Model
 
 Result<> add_history(const Knowledge& knowledge, const PlanOptions& options, Application& application) {
   for (ModelKernel* kernel : kernels_of(application)) {
-    // Where no length is stated, a script's ordinary runs are as good as its benchmarks.
-    if (application.script && options.iterations.empty() && options.measured_iterations.empty()) {
-      ECOS_TRY(add_past_runs(knowledge, application.name, *kernel));
-    }
     ECOS_TRY(add_past_runs(knowledge, benchmark_tag(application, *kernel), *kernel));
+    // Ordinary runs have another length than benchmarks, so they stand in only where there are none at all.
+    if (application.script && kernel->measured.empty() && !options.benchmark && options.iterations.empty() &&
+        options.measured_iterations.empty()) {
+      ECOS_TRY(add_past_runs(knowledge, application.name, *kernel));
+      kernel->ordinary_runs = true;
+    }
   }
   return {};
 }
@@ -93,16 +95,19 @@ Result<bool> submit_benchmarks(const Application& application, Knowledge& knowle
   return submitted.map([](const std::string&) { return true; });
 }
 
-void warn_of_lost_options(const Job& script) {
+void warn_of_lost_options(const Job& script, bool by_cores) {
   std::vector<std::string> names;
-  for (const SbatchOption& option : script.tasks.front().launches.front().options) {
-    if (option.name != "ecos-tag") names.push_back("--" + option.name);
-  }
-  if (script.tasks.front().launches.front().cores_per_process > 1) names.emplace_back("--cpus-per-task");
+  const criteria::Task& request = script.tasks.front().request;
+  const KernelLaunch& launch = script.tasks.front().launches.front();
+  if (launch.processes > 0) names.emplace_back("--ntasks");
+  if (!request.reservations.empty()) names.emplace_back("--reservation");
+  if (by_cores && launch.processes_per_node > 0) names.emplace_back("--ntasks-per-node");
+  if (by_cores && request.plans[0].groups[0].kernels[0].alternatives[0].amount.whole_nodes)
+    names.emplace_back("--exclusive");
   if (!script.tasks.front().array.empty()) names.emplace_back("--array");
   if (names.empty()) return;
   fmt::print(stderr,
-             "ecos-broker: the XML has no place for the script's {}; to keep them, write the best size into the script "
+             "ecos-broker: the plans leave out the script's {}; to keep them, write the best size into the script "
              "and submit that\n",
              printable(join(names, ", ")));
 }
@@ -113,7 +118,7 @@ Result<int> write_plans(const Application& application, const Knowledge& knowled
     tasks.push_back(ECOS_TRY(plan_task(task, knowledge.sites(), options.settings)));
   if (options.xml) {
     ECOS_TRY(write_file(*options.xml, plans_xml(application, tasks, options.settings)));
-    if (application.script) warn_of_lost_options(*application.script);
+    if (application.script) warn_of_lost_options(*application.script, options.files.cores.has_value());
   }
   Json json = Json::array();
   std::vector<std::string> tables;

@@ -64,7 +64,7 @@ class TypePlanner {
 
  private:
   std::optional<PredictedPlan> evaluate() const {
-    PredictedPlan plan{.place = place_, .energy = Energy()};
+    PredictedPlan plan{.place = place_, .energy = Energy(), .node_cores = type_.cores};
     std::int64_t cores = 0;
     std::int64_t nodes = 0;
     Seconds busy{};

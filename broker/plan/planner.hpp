@@ -29,6 +29,7 @@ struct PredictedPlan {
   /// The share of the allocated core time in which kernels run.
   double efficiency = 0;
   bool extrapolated = false;
+  std::int64_t node_cores = 1;
 };
 
 struct PlannedTask {

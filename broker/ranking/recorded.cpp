@@ -22,7 +22,9 @@ double share_held(const PastRun& run, const criteria::NodeType& type) {
 bool same_size(const PastRun& run, const criteria::Request& request) {
   const double asked = static_cast<double>(request.cores) / static_cast<double>(request.nodes * request.type.cores);
   const double held = share_held(run, request.type);
-  return run.cores == request.cores || (run.nodes == request.nodes && (held == 1 || std::abs(held / asked - 1) < 0.01));
+  // Many sites hand out whole nodes to a job that asks for most of them.
+  const bool whole = held == 1 && (request.whole_nodes || asked >= 0.75);
+  return run.cores == request.cores || (run.nodes == request.nodes && (whole || std::abs(held / asked - 1) < 0.01));
 }
 
 std::optional<criteria::BusyPower> busy_power_of(RunList runs, const criteria::Request& request) {

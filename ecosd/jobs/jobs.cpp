@@ -53,7 +53,8 @@ void adopt_step(Job& job, const Step& step, const CpuSet& job_cpus) {
   job.facts.gpus = job.facts.gpus || request.facts.gpus;
   // In a heterogeneous job, only the prolog gets the options of this very component.
   if (request.whole_job) job.flags = job.facts.het_job ? job.flags.over(request.flags) : request.flags;
-  if (request.whole_job || job.environment == JobOptions{}) job.environment = request.environment;
+  if (request.whole_job) job.environment = request.environment;
+  if (!job.environment.tag) job.environment.tag = request.environment.tag;
   if (!job.step_tag) job.step_tag = request.flags.tag;
 
   std::erase_if(job.steps, [&](const Step& other) { return other.request.step == request.step; });
@@ -87,6 +88,7 @@ void Jobs::recover() {
     Ledger::settle_missed(node_.counters.meters().missed_since(saved->marks), node_, jobs_);
     return;
   }
+  for (Job& job : jobs_) job.rested.reset();
   while (!jobs_.empty()) close(jobs_.back(), "lost");
   save();
 }
@@ -106,6 +108,7 @@ Result<Job*> Jobs::find_or_add(std::int64_t id) {
 Result<> Jobs::start_job(const JobStart& request) {
   Job& job = *ECOS_TRY(find_or_add(request.job));
   job.flags = job.flags.over(request.flags);
+  job.environment = job.environment.over(request.environment);
   save();
   return {};
 }
@@ -161,10 +164,24 @@ JobFigures Jobs::end_step(const StepEnd& request) {
   return figures(request.job, std::nullopt);
 }
 
-void Jobs::end_job(std::int64_t id) {
+void Jobs::note_late_start(std::int64_t id, Seconds late) {
+  if (Job* job = find(id); job != nullptr && job->started() && late > job->usage.elapsed + Seconds(1))
+    job->usage.gaps = true;
+}
+
+void Jobs::end_job(std::int64_t id, Seconds late) {
   Job* job = find(id);
   if (!job) return;
   settle(job->started());
+  if (Usage& usage = job->usage; late > Seconds(1) && late < usage.elapsed) {
+    // It ended while no daemon ran, so the meters cannot tell its last joules from those after it.
+    const double own = 1 - late / usage.elapsed;
+    for (std::optional<Energy>& energy : usage.energy) {
+      if (energy) energy = *energy * own;
+    }
+    usage.elapsed *= own;
+    usage.coarse = true;
+  }
   close(*job, "ended");
   save();
 }
@@ -181,9 +198,11 @@ void Jobs::close(Job& job, std::string_view state) {
   if (job.started()) {
     if (job.rested && (state == "lost" || job.usage.elapsed - job.rested->elapsed < epilog_delay)) {
       ledger_.take_back(job.usage, *job.rested);
+      job.rested->touched = job.usage.touched;
       job.usage = *job.rested;
     }
     if (job.shown.elapsed != job.usage.elapsed) job.shown = disclose(job);
+    job.shown.touched = job.usage.touched;
     ended_.push_front(record(job, job.shown, state));
     ended_.resize(std::min(ended_.size(), remembered_jobs));
     store_.add(record(job, job.usage, state), ended_.front());

@@ -30,7 +30,9 @@ class Jobs {
   Result<> start_job(const JobStart& request);
   Result<Begun> start_step(const StepStart& request);
   JobFigures end_step(const StepEnd& request);
-  void end_job(std::int64_t id);
+  /// `late` is how long the request waited for a daemon.
+  void end_job(std::int64_t id, Seconds late);
+  void note_late_start(std::int64_t id, Seconds late);
   /// Ends the steps and jobs of which Slurm has said nothing. True if that changed any. Call it about every second.
   bool maintain();
   void account(const TickView& tick);

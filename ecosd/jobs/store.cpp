@@ -68,7 +68,7 @@ struct JobStore::Backlog {
     lock.unlock();
     if (!text) return {};
     ECOS_TRY(make_directories(places.state_dir));
-    ECOS_TRY(replace_file(places.state_dir + "/jobs", *text, Survive::crash, 0600));
+    ECOS_TRY(replace_file(places.state_dir + "/jobs", *text, Survive::power_loss, 0600));
     lock.lock();
     if (state == text) state.reset();
     return {};

@@ -76,7 +76,8 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
       const Reason reason = domain ? tick_.decision.reasons[*domain] : Reason::not_writable;
       const bool active = thread.active(elapsed);
       const bool capped = tick_.cap_of(cpu).has_value();
-      usage.touched = usage.touched || capped;
+      // A cap that this tick has set counts too, since the job may end before the next.
+      usage.touched = usage.touched || capped || (domain && tick_.node.clocks.in_force()[*domain].cap);
       usage.counted = usage.counted || thread.valid;
       if (!capped && (active || !thread.valid)) {
         reasons.at(static_cast<std::size_t>(tick_.constraints[cpu].hold.value_or(reason))) += elapsed.count();

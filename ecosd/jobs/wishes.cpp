@@ -76,18 +76,20 @@ bool constrain_job(const Job& job, const DaemonConfig& config, std::span<Constra
   return counters;
 }
 
-/// CPUs outside all jobs follow the site's default. A job that has no step here yet may run on any of them, as when
-/// its mpirun comes by ssh. They hold back no job that shares their clock.
+/// A job that has no step here yet may run on any CPU outside the others, as when its mpirun comes by ssh. Beyond that,
+/// such CPUs follow the site's default, unless they would hold back a job that shares their clock.
 void constrain_rest(std::span<const Job> jobs, const Node& node, const DaemonConfig& config,
                     std::span<Constraint> by_cpu) {
   Constraint rest;
-  if (config.jobs.mode != JobMode::on) rest.hold = Reason::no_job;
   for (const Job& job : jobs) {
-    if (!job.started() && job.flags != JobOptions{}) tighten(rest, wish_of(job, nullptr, config));
+    if (!job.started()) tighten(rest, wish_of(job, nullptr, config));
   }
   for (const ClockDomain& domain : node.clocks.domains()) {
-    if (std::ranges::any_of(domain.cpus, [&](Cpu cpu) { return by_cpu[cpu].job != 0; })) continue;
-    for (const Cpu cpu : domain.cpus) by_cpu[cpu] = rest;
+    const bool vacant = std::ranges::all_of(domain.cpus, [&](Cpu cpu) { return by_cpu[cpu].job == 0; });
+    for (const Cpu cpu : domain.cpus) {
+      if (by_cpu[cpu].job == 0) by_cpu[cpu] = rest;
+      if (vacant && !rest.hold && config.jobs.mode != JobMode::on) by_cpu[cpu].hold = Reason::no_job;
+    }
   }
 }
 

@@ -97,6 +97,25 @@ TEST_F(FusionPlans, AnOpenPlanIsRankedOnEachNodeType) {
   EXPECT_EQ(ranking().allocations.at(1).run, Seconds(900));
 }
 
+TEST_F(FusionPlans, AnOpenPlanKeepsItsRangeItsProcessesAndItsPartition) {
+  const Kernel ranged{"k",
+                      {},
+                      {{{}, {.cores = 60, .nodes = 2, .cores_per_process = 20}},
+                       {{}, {.cores = 60, .nodes = 3, .cores_per_process = 20}}}};
+  task.plans = {{.groups = {{{ranged}}}, .time = Seconds(60), .open = true}};
+  task.partitions = {"haswell_128"};
+  const Ranking result = ranking();
+  ASSERT_EQ(result.allocations.size(), 1);
+  EXPECT_EQ(result.allocations[0].plan, "eagle/haswell_128");
+  EXPECT_EQ(result.allocations[0].placements.at(0).nodes, 3);
+}
+
+TEST_F(FusionPlans, AMarginUsesNoEnergy) {
+  task.plans = {{.groups = {{{kernel_on("eagle", "haswell_64", 28)}}}, .time = Seconds(1900), .margin = Seconds(1800)}};
+  sites[0].node_types[0].power = watts(300);
+  EXPECT_EQ(ranking().allocations.at(0).energy->energy, joules(30000));
+}
+
 /// Small random cases, with an evaluation that shares nothing with the library.
 class RandomCase {
  public:

@@ -76,6 +76,12 @@ TEST(History, TakesEachJobOnceAndOnlyMovesItForward) {
               testing::ElementsAre(true, false, true, false, false));
   EXPECT_EQ(history.queue_of("c", Seconds(10)).value().at(0).start, Seconds(9));
 
+  SacctJob named = waiting;
+  named.queue.user = "u";
+  EXPECT_TRUE(add(named));
+  EXPECT_EQ(history.queue_of("c", Seconds(10)).value().at(0).user, "u");
+  EXPECT_EQ(history.queue_of("c", Seconds(10)).value().at(0).start, Seconds(9));
+
   EXPECT_FALSE(history.transaction([&]() -> Result<> {
     ECOS_TRY(history.add(JobRecord{.job = 1, .tag = "t"}));
     return fail("half way");
@@ -100,6 +106,7 @@ TEST(History, ScalesRecordsToABusyNode) {
                        .node_cores = 8,
                        .cores = 4,
                        .end = Seconds(100),
+                       .exit_status = 0,
                        .energy_j = joules(5000),
                        .scope = "package"};
   JobRecord failed = half;

@@ -43,9 +43,9 @@ TEST(SbatchJob, ReadsEverySpellingOfAnOption) {
 TEST(SbatchJob, WorksOutTheAmount) {
   const std::map<std::string, Amount> amounts{{"-J x", {1, 1, 1}},
                                               {"-n 64", {64}},
-                                              {"-n4 -c8", {32}},
+                                              {"-n4 -c8", {.cores = 32, .cores_per_process = 8}},
                                               {"-c8", {8, 1, 8}},
-                                              {"-n1 -c8", {8, 1}},
+                                              {"-n1 -c8", {.cores = 8, .nodes = 1, .cores_per_process = 8}},
                                               {"-N2 -c8", {16, 2, 8}},
                                               {"-N2 -n6", {6, 2}},
                                               {"-N4 -n2", {2, 2}},

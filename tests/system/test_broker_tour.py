@@ -74,3 +74,21 @@ def test_plans_from_measurements_can_be_ranked(folder):
         planned = json.loads(run("ecos-broker", "plan", application, *flags, "--xml", folder / "plans.xml").stdout)
         ranked = json.loads(run("ecos-broker", "rank", folder / "plans.xml", *flags).stdout)
         assert [len(task["ranking"]) for task in ranked["tasks"]] == [len(task["plans"]) for task in planned["tasks"]]
+
+
+def test_a_planned_script_keeps_its_layout_and_options(folder):
+    script = folder / "job.sh"
+    script.write_text("#!/bin/sh\n#SBATCH -N1-2 --ntasks-per-node=4 -c2 --mem=5G\nsrun true\n")
+    write_yaml(
+        folder / "sites.yaml", {"sites": [{"name": "s", "node_types": [{"name": "t", "nodes": 9, "cores": 32}]}]}
+    )
+    (folder / "runs.xml").write_text(
+        "<performance><instance id='job'><resources name='s'><nodeType name='t'><profile><coreCount>64</coreCount>"
+        "<runTime>9</runTime></profile></nodeType></resources></instance></performance>"
+    )
+    flags = ["--sites", folder / "sites.yaml", "--db", folder / "db", "--json"]
+    run("ecos-broker", "plan", script, *flags, "--measurements", folder / "runs.xml", "--xml", folder / "plans.xml")
+    for command in [["submit", folder / "plans.xml"], ["plan", script, "--benchmark"]]:
+        tasks = json.loads(run("ecos-broker", *command, *flags, "--dry-run").stdout)["tasks"]
+        wanted = {"--nodes=2", "--ntasks=8", "--ntasks-per-node=4", "--cpus-per-task=2", "--mem=5G"}
+        assert any(wanted <= set(task["command"]) for task in tasks)

@@ -1,6 +1,5 @@
 """What `cmake --install` and `scripts/run cluster` give."""
 import os
-import pathlib
 import re
 
 from harness import BUILD, SOURCE, run
@@ -36,5 +35,4 @@ def test_the_cluster_demo_runs_and_leaves_nothing(root, folder):
     assert "never capped: compute-bound" in compute_bound
     assert re.search(r"Dashboard: http://127.0.0.1:\d+/consoles/cluster.html", output)
     assert not list(folder.iterdir())
-    for process in pathlib.Path("/proc").glob("[0-9]*"):
-        assert not os.path.realpath(process / "cwd").startswith(str(folder))
+    assert str(folder) not in run("sh", "-c", "readlink /proc/[0-9]*/cwd", check=False).stdout

@@ -76,8 +76,9 @@ def test_a_typo_fails_at_submission(slurm):
             ("--ecos-report=all", "none, summary or json"),
             ("--ecos-counters=mine", "ecos or job"),
             ("--ecos-max-slowdown=5", "%"),
+            ("--ecos-tag=\udcff", "UTF-8"),
         ]:
-            result = cluster.run(command[0], option, command[1], check=False)
+            result = cluster.run(command[0], option, command[1], check=False, errors="replace")
             assert result.returncode != 0 and remedy in result.stderr
     assert "on, monitor or off" in cluster.run("sbatch", input="#!/bin/sh\n#SBATCH --ecos=x\n", check=False).stderr
     assert "ECOS_MODE is ignored" in cluster.run("env", "ECOS_MODE=of", "srun", "true").stderr
@@ -136,7 +137,7 @@ def test_off_is_in_force_before_the_first_instruction(slurm):
     # No step runs on the second node, as when mpirun reaches it by ssh.
     for node in cluster.nodes:
         node.wait_for_limits(FLOOR)
-    job = cluster.submit(f"{LIMITS}; {until('end')}", "-N2", "--exclusive", "--ecos=off")
+    job = cluster.submit(f"{LIMITS}; {until('end')}", "-N2", "--exclusive", prefix=["env", "ECOS_MODE=off"])
     cluster.nodes[1].wait_for_limits(TOP)
     (cluster.work / "end").touch()
     cluster.wait_until_idle()
@@ -183,7 +184,7 @@ def test_two_jobs_share_a_node_and_its_meter(slurm):
 
 def test_a_steps_option_does_not_stick_to_its_job(slurm):
     cluster = slurm().start_daemons()
-    job, _ = cluster.batch("srun --ecos=off true; srun true", "-N2", "--ecos-max-slowdown=7%")
+    job, _ = cluster.batch("srun --ecos=off true; ECOS_MODE=off srun true; srun true", "-N2", "--ecos-max-slowdown=7%")
     assert [(node.record(job)["mode"], node.record(job)["max_slowdown"]) for node in cluster.nodes] == [
         ("on", 0.07)
     ] * 2
