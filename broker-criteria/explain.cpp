@@ -1,5 +1,7 @@
 #include "ecos/broker-criteria/explain.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <limits>
