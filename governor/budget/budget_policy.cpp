@@ -60,8 +60,8 @@ void BudgetPolicy::wish(const PolicyInput& input, std::span<Choice> wishes, Effe
   for (Team* team : teams_.active()) {
     const std::int64_t length = team->phase.trial_length();
     // After missed ticks a trial's end may have passed unseen.
-    const bool over = team->trial_ends(sample.index) ||
-                      (!in_step && sample.index % length < static_cast<std::int64_t>(sample.weight));
+    const bool over =
+        team->trial_ends(sample.index) || (!in_step && static_cast<double>(sample.index % length + 1) <= sample.weight);
     if (over && team->roll.members > 0) team->phase.choose((sample.index + 1) / length, team->means);
   }
   for (std::size_t i = 0; i < wishes.size(); ++i) wishes[i] = wish_of(input.threads[i], threads_[input.threads[i].cpu]);
