@@ -73,7 +73,7 @@ void BudgetPolicy::sort_thread(const PolicyInput& input, const ThreadView& view,
   if (thread.job != constraint.job) thread = {.job = constraint.job};
   const double slowdown = constraint.max_slowdown.value_or(settings_.max_slowdown);
   thread.budget = slowdown / (1 + slowdown) * (is_parallel(constraint) ? parallel_share : 1);
-  thread.rung = ladders_[ladder_of_[view.domain]].rung_of(view.in_force);
+  thread.previous_rung = std::exchange(thread.rung, ladders_[ladder_of_[view.domain]].rung_of(view.in_force));
   if (!view.governed) {
     thread.team = nullptr;
     thread.account.forget_credit();
@@ -85,12 +85,7 @@ void BudgetPolicy::sort_thread(const PolicyInput& input, const ThreadView& view,
   thread.rhythm.observe(thread.signature, std::log(counts.clock().si()));
   const Applicant applicant{thread.job, ladder_of_[view.domain], thread.signature, thread.rhythm};
   if (Team* team = thread.team) {
-    Signature own = thread.signature;
-    own.rate -= thread.standing.offset();
-    const bool stays = team->phase.mixed() ? thread.rhythm.restless()
-                                           : !thread.rhythm.restless() &&
-                                                 team->phase.explains(own, thread.rung, thread.rhythm.jitter());
-    if (!stays) {
+    if (!stays_in(team->phase, thread, counts.clock())) {
       team->roll.left += 1;
       thread.team = nullptr;
       thread.rhythm.upset();
@@ -107,6 +102,15 @@ void BudgetPolicy::sort_thread(const PolicyInput& input, const ThreadView& view,
   if (!thread.team) return;
   thread.team->roll.members += 1;
   thread.team->roll.rung = std::max(thread.team->roll.rung, thread.rung);
+}
+
+bool BudgetPolicy::stays_in(const Phase& phase, const Thread& thread, Frequency clock) {
+  if (phase.mixed() || thread.rhythm.restless()) return phase.mixed() && thread.rhythm.restless();
+  Signature own = thread.signature;
+  own.rate -= thread.standing.offset();
+  if (phase.explains(own, thread.rung, thread.rhythm.jitter())) return true;
+  const bool lifted_late = thread.previous_rung > thread.rung && clock < phase.clock_at(thread.rung) * 0.9;
+  return lifted_late && phase.explains(own, thread.previous_rung, thread.rhythm.jitter());
 }
 
 Team* BudgetPolicy::find_team(const PolicyInput& input, const ThreadView& view, const Applicant& applicant) {

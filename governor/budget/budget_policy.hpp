@@ -38,6 +38,7 @@ class BudgetPolicy final : public Policy {
     // The present sample.
     Signature signature;
     std::size_t rung = 0;
+    std::size_t previous_rung = 0;
     /// The share of time that the thread may lose.
     double budget = 0;
     /// Its rate in the trial that has just ended, less its offset.
@@ -45,6 +46,7 @@ class BudgetPolicy final : public Policy {
   };
 
   void sort_thread(const PolicyInput& input, const ThreadView& view, Thread& thread);
+  static bool stays_in(const Phase& phase, const Thread& thread, Frequency clock);
   Team* find_team(const PolicyInput& input, const ThreadView& view, const Applicant& applicant);
   void enrol(const PolicyInput& input, const ThreadView& view, Thread& thread);
   void settle_account(const PolicyInput& input, const ThreadView& view, Thread& thread, Effects& effects);

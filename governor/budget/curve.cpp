@@ -50,10 +50,11 @@ bool Curve::observe(Position position, double value) {
     const auto at = [&](std::size_t rung) { return rung == 0 ? 0 : values[rung]; };
     return values[0] + (1 - position.blend) * at(position.rung) + position.blend * at(position.other);
   };
+  const double misplacement = square(position.blend_spread * (effect(position.other) - effect(position.rung)));
   PerRung<double> gain{};
   const auto error_variance = [&] {
     for (std::size_t i = 0; i < rungs_; ++i) gain[i] = project(covariance_[i]);
-    return project(gain) + noise_variance_;
+    return project(gain) + noise_variance_ + misplacement;
   };
 
   const double error = value - project(state_);

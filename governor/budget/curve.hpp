@@ -21,6 +21,8 @@ struct Position {
   std::size_t rung = 0;
   std::size_t other = 0;
   double blend = 0;
+  /// The standard deviation of `blend`.
+  double blend_spread = 0;
 };
 
 /// Learns how the logarithm of a quantity, such as work rate or power, depends on the rung.

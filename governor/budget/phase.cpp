@@ -18,6 +18,8 @@ constexpr std::int64_t calibration_trials = 3;
 constexpr std::int64_t youth = 24;
 /// After that, one trial in each frame is a reference at full speed.
 constexpr std::int64_t frame = 32;
+/// A reference is repeated if the caps were still in force for more of it than this.
+constexpr double most_reference_blend = 0.2;
 /// The time, in trials, that probes may lose before they have found a saving.
 constexpr double full_purse = 0.5;
 constexpr double first_mixed_purse = 0.15;
@@ -87,7 +89,8 @@ double Phase::learn(const Trial& trial) {
   const bool telling = rung > 0 || scheduled_reference_ || needs_reference_ || trials_ < youth || mixed();
   surprised_ = telling && rate_.observe(trial.position, trial.signature.rate);
   const bool power_surprise = trial.power && power_.observe(trial.power_position, *trial.power);
-  needs_reference_ = rung > 0 && (needs_reference_ || surprised_ || (power_surprise && mixed()));
+  needs_reference_ = rung > 0 ? needs_reference_ || surprised_ || (power_surprise && mixed())
+                              : trial.position.blend > most_reference_blend;
   metered_ = metered_ || trial.power.has_value();
   ++trials_;
   if (mixed() && trials_ <= calibration_trials) calibrate(trial.signature.rate);

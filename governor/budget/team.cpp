@@ -11,13 +11,15 @@ double Team::taper(std::int64_t index) const {
   return wave * wave;
 }
 
-/// A new cap takes effect some way into the sample. The measured clock tells how far.
+/// A new cap takes effect some way into the sample. The measured clock tells how far, but only roughly: the
+/// caps are written one by one, and the meters are not read at the same instant as the counters.
 Position Team::position() const {
   if (phase.mixed()) return {phase.rung(), phase.rung(), 0};
   const Frequency now = phase.clock_at(roll.rung);
   const Frequency before = phase.clock_at(previous_rung_);
   if (std::abs(before / now - 1) < 0.03) return {roll.rung, roll.rung, 0};
-  return {roll.rung, previous_rung_, std::clamp((roll.clock_sum / roll.measured - now) / (before - now), 0.0, 1.0)};
+  const double blend = std::clamp((roll.clock_sum / roll.measured - now) / (before - now), 0.0, 1.0);
+  return {roll.rung, previous_rung_, blend, blend / 2};
 }
 
 void Team::measure(std::int64_t index, std::span<const SocketState> sockets) {
