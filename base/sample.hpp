@@ -28,6 +28,9 @@ struct ThreadSample {
   double stall_ratio() const { return cycles > 0 ? std::clamp(stall_cycles / cycles, 0.0, 1.0) : 0; }
   /// The mean clock while running.
   Frequency clock() const { return hertz(busy.count() > 0 ? cycles / busy.count() : 0); }
+  /// Cycles per second of the interval, halted time included. A thread that is read late has counted for longer than
+  /// `elapsed`, which must not make it look faster than its clock.
+  Frequency cycle_rate(Seconds elapsed) const { return hertz(cycles / std::max(busy, elapsed).count()); }
 
   ThreadSample& operator+=(const ThreadSample& other) {
     valid = valid || other.valid;

@@ -234,9 +234,10 @@ void Clocks::check_effect(const Sample& sample) {
     effect.samples_to_rest = std::max(effect.samples_to_rest - 1, 0);
     const Cap cap = in_force_[domain].cap;
     if (!cap) continue;
-    double cycles = 0;
-    for (const Cpu cpu : layout_.domains[domain].cpus) cycles = std::max(cycles, sample.threads[cpu].cycles);
-    const double excess = cycles / sample.elapsed.count() / cap->si();
+    double excess = 0;
+    for (const Cpu cpu : layout_.domains[domain].cpus) {
+      excess = std::max(excess, sample.threads[cpu].cycle_rate(sample.elapsed) / *cap);
+    }
     // A cap near the real clock proves nothing either way, and neither does a core that mostly sleeps.
     if (excess > 1.15 && ++effect.samples_too_fast >= samples_to_call_ineffective) {
       effect = {.samples_to_rest = samples_between_attempts, .ineffective = true};

@@ -170,8 +170,8 @@ void BudgetPolicy::enrol(const PolicyInput& input, const ThreadView& view, Threa
   team.roll.signature_sum.misses += thread.signature.misses;
   team.roll.signature_sum.stalls += thread.signature.stalls;
   team.roll.clock_sum += counts.clock();
-  team.roll.cap_ignored = team.roll.cap_ignored ||
-                          (view.in_force && counts.cycles > 1.15 * view.in_force->si() * input.sample.elapsed.count());
+  team.roll.cap_ignored =
+      team.roll.cap_ignored || (view.in_force && counts.cycle_rate(input.sample.elapsed) > *view.in_force * 1.15);
 }
 
 void BudgetPolicy::settle_account(const PolicyInput& input, const ThreadView& view, Thread& thread, Effects& effects) {

@@ -94,6 +94,20 @@ TEST(Budget, ClaimsNoSavingForACapThatDoesNotMoveTheClock) {
   }
 }
 
+TEST(Budget, AThreadThatIsReadLateIsNotTakenToIgnoreItsCap) {
+  Rig rig({});
+  settle(rig, 0, 100);
+  for (int i = 0; i < 100; ++i) {
+    run(rig, every_cpu(), 0);
+    ThreadSample& late = rig.sample.threads[0];
+    const double window = i % 2 == 0 ? 1.3 : 0.7;
+    for (double* count : {&late.cycles, &late.stall_cycles, &late.instructions, &late.misses}) *count *= window;
+    late.busy *= window;
+    const double true_ratio = (60 + 40 * 2.8) / rig.sample.socket_power[0].value_or(Power()).si();
+    EXPECT_NEAR(rig.step().effects.uncapped_energy_ratio[0].value_or(0), true_ratio, 0.05) << i;
+  }
+}
+
 double wild_value(std::mt19937_64& random, double usual) {
   constexpr std::array<double, 9> odd{0,
                                       1,
