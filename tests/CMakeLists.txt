@@ -35,3 +35,8 @@ foreach(file ${system_tests})
       ENVIRONMENT "ECOS_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
   endforeach()
 endforeach()
+
+# These measure a saving on 28 emulated cores. If other tests starve the emulation, the counters come too late, and
+# the daemon rightly lifts its caps.
+set_tests_properties(daemon.the_reports_three_findings install.the_cluster_demo_runs_and_leaves_nothing
+  PROPERTIES RUN_SERIAL ON)

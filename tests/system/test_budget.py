@@ -6,7 +6,7 @@ from harness import TOP, run, small, wait_for
 
 
 def test_the_default_policy_saves_within_its_budget(boot):
-    node = boot("haswell")
+    node = boot()
     uncapped = node.work("bandwidth", 0.5)["energy_j"] * 2
     daemon = node.ecosd(interval="25ms")
     assert node.work("compute", 1)["slowdown"] < 1e-6
@@ -15,13 +15,13 @@ def test_the_default_policy_saves_within_its_budget(boot):
     capped = node.work("bandwidth", 8)
     assert capped["slowdown"] < 0.035
     saving = 1 - capped["energy_j"] / 8 / uncapped
-    assert saving > 0.2
+    assert saving > 0.25
 
     def grown(name):
         return sum(value - before[key] for key, value in after.items() if key.startswith(name))
 
     after = daemon.metrics()
-    assert 1 - grown("ecos_energy_joules") / grown("ecos_estimated_uncapped") == pytest.approx(saving, abs=0.06)
+    assert 1 - grown("ecos_energy_joules") / grown("ecos_estimated_uncapped") == pytest.approx(saving, abs=0.05)
 
 
 def test_a_trace_replays_identically_and_through_other_configs(boot):
