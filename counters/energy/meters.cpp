@@ -32,8 +32,7 @@ class EnergyMeters::Reader {
       if (stopping_) return;
       for (Channel& channel : channels_) {
         lock.unlock();
-        const auto text = channel.file.text();
-        const SteadyTime time = steady_now();
+        const auto [text, time] = read_promptly(channel);
         lock.lock();
         channel.energy.update(text, time);
       }
@@ -94,7 +93,21 @@ class EnergyMeters::Reader {
     Attribute file;
     EnergyAccumulator energy;
     std::size_t reading;
+    Seconds last_read_took{};
   };
+
+  /// A thread that is held up between reading a meter and the clock would report a false power, twice. So a read that
+  /// took much longer than the last one is repeated.
+  static std::pair<std::optional<std::string>, SteadyTime> read_promptly(Channel& channel) {
+    const Seconds limit = channel.last_read_took * 2 + Seconds(0.001);
+    for (int attempt = 1;; ++attempt) {
+      const SteadyTime start = steady_now();
+      auto text = channel.file.text();
+      const SteadyTime end = steady_now();
+      channel.last_read_took = end - start;
+      if (channel.last_read_took <= limit || attempt == 2) return {std::move(text), end};
+    }
+  }
 
   std::vector<Channel> channels_;
   std::mutex mutex_;

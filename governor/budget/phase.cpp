@@ -31,6 +31,7 @@ constexpr double probing_share = 0.2;
 constexpr double most_steady_noise = 0.03;
 
 constexpr double first_noise = 0.01;
+constexpr double most_power_rise = 0.06;
 
 /// Stalls do not shorten with the clock, and where the neighbours saturate the memory they even absorb a longer core
 /// time.
@@ -88,8 +89,9 @@ double Phase::learn(const Trial& trial) {
   // At full speed outside the common references, a thread may be waiting for a capped node, and look slower than it is.
   const bool telling = rung > 0 || scheduled_reference_ || needs_reference_ || trials_ < youth || mixed();
   surprised_ = telling && rate_.observe(trial.position, trial.signature.rate);
-  const bool power_surprise = trial.power && power_.observe(trial.power_position, *trial.power);
-  needs_reference_ = rung > 0 ? needs_reference_ || surprised_ || (power_surprise && mixed())
+  const bool false_power = power_rises(trial);
+  const bool power_surprise = trial.power && !false_power && power_.observe(trial.power_position, *trial.power);
+  needs_reference_ = rung > 0 ? needs_reference_ || surprised_ || false_power || (power_surprise && mixed())
                               : trial.position.blend > most_reference_blend;
   metered_ = metered_ || trial.power.has_value();
   ++trials_;
@@ -117,6 +119,15 @@ double Phase::learn(const Trial& trial) {
     residency_[each] *= residency_fading;
   }
   return total - std::exchange(booked_, total * residency_fading);
+}
+
+/// Whether the first probe of a rung drew clearly more than a faster one does. Then this reading is false, or the last
+/// one at full speed was. Believing it would hide the saving of all slower rungs, and they would not be probed again.
+bool Phase::power_rises(const Trial& trial) const {
+  const Position& at = trial.power_position;
+  if (!trial.power || mixed() || at.rung == 0 || at.rung != trial.position.rung || tried_[at.rung]) return false;
+  const auto most = [&](std::size_t rung) { return std::max(power_.effect(rung), power_prior.slope * depth_[rung]); };
+  return *trial.power > power_.level() + std::lerp(most(at.rung - 1), most(at.other), at.blend) + most_power_rise;
 }
 
 /// A mixed phase starts with a few trials at full speed, whose scatter tells how far a trial can be trusted.

@@ -82,6 +82,7 @@ class Phase {
   double rate_level() const { return rate_.level(); }
 
  private:
+  bool power_rises(const Trial& trial) const;
   void calibrate(double rate);
   double second_opinion(std::size_t rung) const;
   double stake(std::size_t rung) const;

@@ -9,21 +9,22 @@ namespace {
 
 /// A governed node on which reading the counters and writing the caps take a good part of each interval, as they do
 /// with many cores, a short interval or a slow firmware. The meters are read first, so their windows are shifted.
-class SlowNode {
+class DisturbedNode {
  public:
-  SlowNode(double slow_share, std::uint64_t seed) : slow_share_(slow_share), random_(seed) {
+  DisturbedNode(double slow_share, std::uint64_t seed) : slow_share_(slow_share), random_(seed) {
     sample_.threads.resize(counted_.size());
     sample_.socket_power.resize(metered_.size());
     model_.start(*load_workload("bandwidth"), model_.topology().cpus(), std::nullopt);
   }
 
-  /// The counters of the CPUs in `unread` fail this time.
-  void tick(const CpuSet& unread = {}) {
+  /// This time, the counters of the CPUs in `unread` fail, and the power is off by the share `meter_error`.
+  void tick(const CpuSet& unread = {}, double meter_error = 0) {
     model_.advance_to(Seconds(static_cast<double>(++sample_.index)));
     for (std::size_t socket = 0; socket < metered_.size(); ++socket) {
       const Energy total = model_.energy(socket).package + model_.energy(socket).dram;
-      sample_.socket_power[socket] = (total - std::exchange(metered_[socket], total)) / Seconds(1);
+      sample_.socket_power[socket] = (total - std::exchange(metered_[socket], total)) / Seconds(1) * (1 + meter_error);
     }
+    if (sample_.index == 1) uncapped_power_ = model_.total_power();
     const Seconds slow(slow_share_ * std::uniform_real_distribution(0.5, 1.0)(random_));
     model_.advance_to(model_.time() + slow / 4);
     for (Cpu cpu = 0; cpu < counted_.size(); ++cpu) {
@@ -43,13 +44,16 @@ class SlowNode {
     }
   }
 
-  const NodeModel& model() const { return model_; }
+  double slowdown() const { return model_.time() / work() - 1; }
+  double saving() const { return 1 - model_.total_energy() / (uncapped_power_ * work()); }
   bool all_capped() const {
     return std::ranges::all_of(in_force_, [](const CapInForce& each) { return each.cap.has_value(); });
   }
   double estimated_saving() const { return 1 - model_.total_energy() / estimated_uncapped_; }
 
  private:
+  Seconds work() const { return model_.total_work() / static_cast<double>(counted_.size()); }
+
   double slow_share_;
   std::mt19937_64 random_;
   NodeModel model_{*load_machine("haswell")};
@@ -60,22 +64,29 @@ class SlowNode {
   std::vector<Activity> counted_{domains_.size()};
   std::vector<Energy> metered_{model_.topology().socket_limit()};
   Sample sample_{.elapsed = Seconds(1)};
+  Power uncapped_power_;
   Energy estimated_uncapped_;
 };
 
 TEST(Budget, SavesAndKnowsHowMuchWhereCapsAreSlowToWrite) {
   for (const double slow_share : {0.0, 0.2, 0.5, 0.9}) {
     for (std::uint64_t seed = 1; seed <= 8; ++seed) {
-      SlowNode node(slow_share, seed);
-      node.tick();
-      const Power uncapped = node.model().total_energy() / node.model().time();
+      DisturbedNode node(slow_share, seed);
       for (int i = 0; i < 320; ++i) node.tick();
-      const Seconds work = node.model().total_work() / static_cast<double>(node.model().topology().cpus().size());
-      const double saving = 1 - node.model().total_energy() / (uncapped * work);
       SCOPED_TRACE(testing::Message() << "slow share " << slow_share << ", seed " << seed);
-      EXPECT_LT(node.model().time() / work, 1.03);
-      EXPECT_GT(saving, 0.24);
-      EXPECT_NEAR(node.estimated_saving(), saving, 0.02);
+      EXPECT_LT(node.slowdown(), 0.03);
+      EXPECT_GT(node.saving(), 0.25);
+      EXPECT_NEAR(node.estimated_saving(), node.saving(), 0.02);
+    }
+  }
+}
+
+TEST(Budget, OneFalseMeterReadingDoesNotHideTheSaving) {
+  for (const double error : {-0.4, -0.2, 0.2, 0.4}) {
+    for (int when = 0; when < 12; ++when) {
+      DisturbedNode node(0.1, 1);
+      for (int i = 0; i < 200; ++i) node.tick({}, i == when ? error : 0);
+      EXPECT_GT(node.saving(), 0.15) << "off by " << error << " after " << when << " samples";
     }
   }
 }
@@ -84,7 +95,7 @@ TEST(Budget, SavesAndKnowsHowMuchWhereCapsAreSlowToWrite) {
 TEST(Budget, ThreadsThatFallOutOfTheirPhaseFindBack) {
   for (const std::size_t fallen : {1U, 3U, 7U, 12U}) {
     for (int when = 60; when < 92; when += 10) {
-      SlowNode node(0.05, 1);
+      DisturbedNode node(0.05, 1);
       for (int i = 0; i < when; ++i) node.tick();
       node.tick(CpuSet::range(0, fallen));
       for (int i = 0; i < 100; ++i) node.tick();
