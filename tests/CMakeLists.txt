@@ -36,7 +36,12 @@ foreach(file ${system_tests})
   endforeach()
 endforeach()
 
-# These measure a saving on 28 emulated cores. If other tests starve the emulation, the counters come too late, and
-# the daemon rightly lifts its caps.
-set_tests_properties(daemon.the_reports_three_findings install.the_cluster_demo_runs_and_leaves_nothing
+# Other tests would starve these tests' emulated nodes. Late counters make the daemon lift its caps, late meters spoil
+# a short run's probes, and slow registers widen the race with likwid-perfctr that docs/operating.md describes.
+set_tests_properties(
+  budget.bench_compares_three_variants
+  budget.the_default_policy_saves_within_its_budget
+  daemon.the_reports_three_findings
+  faults.a_users_likwid_perfctr_is_not_spoilt
+  install.the_cluster_demo_runs_and_leaves_nothing
   PROPERTIES RUN_SERIAL ON)

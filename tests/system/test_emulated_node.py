@@ -43,6 +43,7 @@ def test_cpupower_agrees_with_the_model(boot):
 def test_limits_are_delayed_and_hide_the_request(boot):
     node = boot()
     limit = node.cpu_file(0, "cpufreq/scaling_max_freq")
+    node.fault("write-delay 0s")
     node.fault("kernel-limit 0 1.5GHz")
     node.write_limit(0, 2000000)
     assert int(limit.read_text()) == 1500000

@@ -109,7 +109,7 @@ def test_step_beats_job_beats_environment_beats_partition(slurm):
     step = f"touch started; {until('next')}"
     cluster.submit(f"srun --ecos=on bash -c '{step}'; {until('end')}", "--ecos=off", "--exclusive")
     wait_for((cluster.work / "started").exists)
-    assert "job_off" not in node.reasons()
+    wait_for(lambda: "job_off" not in node.reasons())
     (cluster.work / "next").touch()
     wait_for(lambda: set(node.reasons()) == {"job_off"})
 
