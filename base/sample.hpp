@@ -20,6 +20,8 @@ struct ThreadSample {
   double misses = 0;
   /// Time not halted, from reference cycles.
   Seconds busy{};
+  /// Floating-point work, in whatever unit the CPU's event has; zero on a CPU that cannot count it.
+  double flops = 0;
 
   /// Whether the thread ran enough during `elapsed` for its ratios to mean something.
   bool active(Seconds elapsed) const {
@@ -39,6 +41,7 @@ struct ThreadSample {
     instructions += other.instructions;
     misses += other.misses;
     busy += other.busy;
+    flops += other.flops;
     return *this;
   }
   bool operator==(const ThreadSample&) const = default;

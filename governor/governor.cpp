@@ -71,6 +71,7 @@ Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, s
   decision_.caps.resize(domains_.size());
   decision_.reasons.resize(domains_.size(), Reason::no_counters);
   decision_.effects.time_lost.resize(topology.cpu_limit());
+  decision_.effects.progress.resize(topology.cpu_limit());
   decision_.effects.uncapped_energy_ratio.resize(topology.socket_limit());
 }
 
@@ -90,6 +91,11 @@ void Governor::survey(const Sample& sample, std::span<const CapInForce> in_force
                       std::span<const Constraint> constraints) {
   for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
     obstacles_[domain] = obstacle(domain, sample, in_force, constraints);
+  }
+  for (Cpu cpu = 0; cpu < sample.threads.size(); ++cpu) {
+    const ThreadSample& counts = sample.threads[cpu];
+    const Measure measure = counts.flops > 0.02 * counts.instructions ? Measure::flops : Measure::instructions;
+    decision_.effects.progress[cpu] = {counts.active(sample.elapsed) && plausible(counts) ? measure : Measure::none};
   }
   std::ranges::fill(neighbourhoods_, Neighbourhood{});
   for (ThreadView& thread : threads_) {

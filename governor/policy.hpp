@@ -33,14 +33,29 @@ struct Choice {
   bool operator==(const Choice&) const = default;
 };
 
+/// What a thread's progress is counted in. Nothing is, while it idles or has no counters.
+enum class Measure : std::uint8_t { none, instructions, flops };
+
+/// What the governor makes of one thread's work.
+struct ThreadProgress {
+  Measure measure = Measure::none;
+  /// The estimated share of its time in which the thread would wait for others at full speed, polling or asleep.
+  /// Nothing where that is unknown: it shows only in flops, and only once a lower clock has been tried.
+  std::optional<double> waiting;
+
+  bool operator==(const ThreadProgress&) const = default;
+};
+
 /// What a policy believes that its caps did during the last sample. These are estimates, not measurements.
 struct Effects {
-  /// By CPU: the share of the interval that the cap cost.
+  /// By CPU: the share of the interval that caps cost its job.
   std::vector<double> time_lost;
   /// By socket: the energy that the same work would have taken uncapped, over the energy used. Nothing if unknown.
   std::vector<std::optional<double>> uncapped_energy_ratio;
   /// Whether the policy estimates at all.
   bool known = false;
+  /// By CPU, under every policy and also for threads that may not be capped.
+  std::vector<ThreadProgress> progress;
 
   bool operator==(const Effects&) const = default;
 };
