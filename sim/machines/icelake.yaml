@@ -9,6 +9,7 @@ clocks: {driver: intel_cpufreq, min: 1.0GHz, nominal: 2.4GHz, max: 2.8GHz}
 events:
   stalls: {code: 0xA3, umask: 0x06, cmask: 6}
   misses: {code: 0x2E, umask: 0x41}
+  flops: {code: 0xC7, umask: 0xFF}
 memory: {bandwidth: 153.6GB/s, latency: 90ns, knee: 3.87}
 power: {uncore: 81.1W, core_linear: 0.578W, core_cubic: 0.1408W, traffic: 0.535W, dram_idle: 4.96W,
         dram_traffic: 0.133W, stalled: 51%}

@@ -15,6 +15,7 @@ clocks:
 events:
   stalls: {code: 0xAE, umask: 0x02}
   misses: {code: 0x43, umask: 0x48}
+  flops: {code: 0x03, umask: 0x0F}
 memory: {bandwidth: 160GB/s, latency: 105ns, knee: 6}
 power: {uncore: 70W, core_linear: 0.45W, core_cubic: 0.05W, traffic: 0.15W, dram_idle: 10W, dram_traffic: 0.2W}
 meters: {dram: false, range: 65532J}

@@ -68,6 +68,7 @@ void read_machine(Section& top, Machine& machine) {
   top.section("events", [&](Section& events) {
     read_event(events, "stalls", machine.stall_event);
     read_event(events, "misses", machine.miss_event);
+    if (events.has("flops")) read_event(events, "flops", machine.flop_event.emplace());
   });
   top.section("memory", [&](Section& memory) {
     memory.require("bandwidth", machine.memory.bandwidth, parse_bandwidth);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -63,6 +64,8 @@ struct Machine {
   Clocks clocks;
   EventCode stall_event;
   EventCode miss_event;
+  /// Nothing on a CPU that cannot count floating-point work.
+  std::optional<EventCode> flop_event;
   Memory memory;
   PowerModel power;
   Meters meters;

@@ -62,7 +62,8 @@ Activity Activity::plus(const Activity& rate, Seconds time) const {
   const double t = time.count();
   return {work + rate.work * t,     instructions + rate.instructions * t,
           cycles + rate.cycles * t, stall_cycles + rate.stall_cycles * t,
-          misses + rate.misses * t, busy + rate.busy * t};
+          misses + rate.misses * t, busy + rate.busy * t,
+          flops + rate.flops * t};
 }
 
 DomainRates solve(const Machine& machine, std::span<const ThreadLoad> loads) {
@@ -85,8 +86,8 @@ DomainRates solve(const Machine& machine, std::span<const ThreadLoad> loads) {
     }
     const double work = 1 / times->total(queueing);
     const double stalled = times->stalled(queueing) * work;
-    rates.threads.push_back(
-        {work, work + times->waiting * work * clock * polling_ipc, clock, stalled * clock, times->misses * work, 1});
+    rates.threads.push_back({work, work + times->waiting * work * clock * polling_ipc, clock, stalled * clock,
+                             times->misses * work, 1, load.phase->flops_per_instruction * work});
 
     const double gigahertz = in_gigahertz(load.clock);
     const double traffic = times->misses * work * bytes_per_miss / 1e9;

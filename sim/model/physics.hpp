@@ -28,6 +28,8 @@ struct Activity {
   double stall_cycles = 0;
   double misses = 0;
   double busy = 0;
+  /// Done whether or not the machine has an event that counts them.
+  double flops = 0;
 
   Activity plus(const Activity& rate, Seconds time) const;
 };

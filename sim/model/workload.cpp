@@ -15,6 +15,7 @@ Result<Workload> parse_workload(std::string_view text, const std::string& name) 
       section.get("misses_per_1000", phase.misses_per_instruction, number_in(0, 1000));
       phase.misses_per_instruction /= 1000;
       section.get("parallel_misses", phase.parallel_misses, number_in(1, 1000));
+      section.get("flops_per_instruction", phase.flops_per_instruction, number_in(0, 64));
       section.get("waiting", phase.waiting, percent_in(0, 0.99));
     });
     if (workload.phases.empty()) top.reject("phases", "is missing or empty; list at least one phase");

@@ -18,6 +18,8 @@ struct WorkloadPhase {
   double parallel_misses = 1;
   /// The share of uncapped time spent polling for the network, which no clock shortens.
   double waiting = 0;
+  /// Zero is integer code, or copying.
+  double flops_per_instruction = 0;
 };
 
 /// Phases that repeat for as long as the workload runs.

@@ -103,7 +103,8 @@ Json ControlFiles::truth() const {
                              {"instructions", total.instructions},
                              {"cycles", total.cycles},
                              {"stall_cycles", total.stall_cycles},
-                             {"misses", total.misses}});
+                             {"misses", total.misses},
+                             {"flops", total.flops}});
   }
   for (const CpufreqFiles::Policy& policy : cpufreq_.policies()) {
     truth["policies"].push_back({{"cpus", policy.cpus},

@@ -1,5 +1,7 @@
 #include "ecos/sim/node/msr_files.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace ecos::sim {
@@ -17,6 +19,7 @@ constexpr std::uint64_t intel_global_control = 0x38F;
 constexpr std::uint64_t intel_status_reset = 0x390;
 constexpr std::uint64_t amd_pairs = 0xC0010200;
 constexpr std::uint64_t amd_pair_count = 6;
+constexpr std::uint32_t amd_merge_event = 0xFFF;
 
 bool bit(std::uint64_t value, std::size_t position) { return ((value >> position) & 1U) != 0; }
 
@@ -52,7 +55,7 @@ MsrFiles::MsrFiles(FileTree& tree, const NodeModel& model)
 void MsrFiles::catch_up(Cpu cpu) {
   Pmu& pmu = pmus_[cpu];
   const Activity now = model_.totals(cpu);
-  const Activity before = std::exchange(pmu.seen, now);
+  const Activity change = now.plus(std::exchange(pmu.seen, now), Seconds(-1));
   if (frozen_) return;
   const auto add = [&](std::size_t counter, std::size_t global_bit, double events) {
     if (intel_ && !bit(pmu.global_control, global_bit)) return;
@@ -65,23 +68,36 @@ void MsrFiles::catch_up(Cpu cpu) {
   for (std::size_t i = 0; i < general_counters; ++i) {
     const std::uint64_t selector = pmu.selectors.at(i);
     if (!bit(selector, 22)) continue;
-    add(i, i,
-        events_of(EventCode::from_selector(selector), before, now) * mode_share(bit(selector, 16), bit(selector, 17)));
+    add(i, i, events_of(pmu, i, change) * mode_share(bit(selector, 16), bit(selector, 17)));
   }
-  const std::array<double, fixed_counters> fixed{now.instructions - before.instructions, now.cycles - before.cycles,
-                                                 (now.busy - before.busy) * model_.machine().clocks.nominal.si()};
+  const std::array<double, fixed_counters> fixed{change.instructions, change.cycles,
+                                                 change.busy * model_.machine().clocks.nominal.si()};
   for (std::size_t i = 0; i < fixed_counters; ++i) {
     add(general_counters + i, 32 + i,
         fixed.at(i) * mode_share(bit(pmu.fixed_control, 4 * i + 1), bit(pmu.fixed_control, 4 * i)));
   }
 }
 
-double MsrFiles::events_of(EventCode event, const Activity& before, const Activity& after) const {
-  if (event == model_.machine().stall_event) return after.stall_cycles - before.stall_cycles;
-  if (event == model_.machine().miss_event) return after.misses - before.misses;
-  if (event == EventCode{0xC0}) return after.instructions - before.instructions;
-  if (event == EventCode{intel_ ? 0x3CU : 0x76U}) return after.cycles - before.cycles;
-  return 0;
+double MsrFiles::events_of(const Pmu& pmu, std::size_t counter, const Activity& change) const {
+  const EventCode event = EventCode::from_selector(pmu.selectors.at(counter));
+  if (event == model_.machine().stall_event) return change.stall_cycles;
+  if (event == model_.machine().miss_event) return change.misses;
+  if (event == EventCode{0xC0}) return change.instructions;
+  if (event == EventCode{intel_ ? 0x3CU : 0x76U}) return change.cycles;
+  return change.flops * flop_share(pmu, counter);
+}
+
+double MsrFiles::flop_share(const Pmu& pmu, std::size_t counter) const {
+  const std::optional<EventCode>& flops = model_.machine().flop_event;
+  const EventCode event = EventCode::from_selector(pmu.selectors.at(counter));
+  if (!flops || event.code != flops->code || event.cmask != flops->cmask) return 0;
+  // AMD's event can grow by more in a cycle than one counter takes. Without the odd counter's help the real count is
+  // undefined; here it is zero, so that a tool which forgets the pair is found out.
+  if (!intel_ && (counter % 2 == 1 || EventCode::from_selector(pmu.selectors.at(counter + 1)).code != amd_merge_event))
+    return 0;
+  if (event.umask == flops->umask) return 1;
+  // Each bit of the mask selects a width or a kind of operation, and the work is spread evenly over them.
+  return std::popcount(event.umask & flops->umask) / std::max<double>(std::popcount(flops->umask), 1);
 }
 
 std::optional<std::size_t> MsrFiles::counter_at(std::uint64_t address) const {

@@ -39,7 +39,9 @@ class MsrFiles {
   };
 
   void catch_up(Cpu cpu);
-  double events_of(EventCode event, const Activity& before, const Activity& after) const;
+  double events_of(const Pmu& pmu, std::size_t counter, const Activity& change) const;
+  /// The share of the floating-point work that this counter sees.
+  double flop_share(const Pmu& pmu, std::size_t counter) const;
   std::optional<std::size_t> counter_at(std::uint64_t address) const;
   std::uint64_t& control_at(Pmu& pmu, std::uint64_t address) const;
   std::optional<std::uint64_t> read_only(Cpu cpu, std::uint64_t address) const;

@@ -26,6 +26,7 @@ clocks: {{driver: {driver}, min: 1.2GHz, nominal: 2.6GHz, max: 2.6GHz, cores_per
 events:
   stalls: {{code: 0xA3, umask: 6, cmask: 6}}
   misses: {{code: 0x2E, umask: 0x41}}
+  {flop_event}
 memory: {{bandwidth: 7GB/s, latency: 85ns, knee: 8}}
 power: {{uncore: {uncore}, core_linear: 8W, core_cubic: 0.5W, dram_idle: 6W}}
 meters: {meters}
@@ -33,7 +34,8 @@ meters: {meters}
 TOP, FLOOR = 2600000, 1200000
 
 
-def small(model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore="30W", meters="{}"):
+def small(model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore="30W", meters="{}", flops=True):
+    flop_event = "flops: {code: 0xC7, umask: 0xFF}" if flops else ""
     return SMALL.format(**locals())
 
 

@@ -32,6 +32,29 @@ def test_likwid_perfctr_agrees_with_the_model(boot, machine, stalls):
     assert cycles > 0.9 * truth["clock_hz"]
 
 
+INTEL_FLOPS = "INSTR_RETIRED_ANY:FIXC0,FP_ARITH_INST_RETIRED_SINGLE:PMC0,FP_ARITH_INST_RETIRED_DOUBLE:PMC1"
+
+
+@pytest.mark.parametrize(
+    "machine, workload, events, flops_per_instruction",
+    [
+        ("skylake", "bandwidth", INTEL_FLOPS, 0.5),
+        ("skylake", "latency", INTEL_FLOPS, 0),
+        (small(flops=False), "bandwidth", INTEL_FLOPS, 0),
+        ("rome", "bandwidth", "RETIRED_INSTRUCTIONS:PMC0,RETIRED_SSE_AVX_FLOPS_ALL:PMC2,MERGE:PMC3", 0.5),
+        ("rome", "bandwidth", "RETIRED_INSTRUCTIONS:PMC0,RETIRED_SSE_AVX_FLOPS_ALL:PMC2", 0),
+    ],
+    ids=["intel", "integer code", "no such event", "amd", "amd without merge"],
+)
+def test_likwid_perfctr_counts_floating_point_work(boot, machine, workload, events, flops_per_instruction):
+    node = boot(machine, workload)
+    output = node.run("likwid-perfctr", "-M", "0", "-O", "-c", "1", "-g", events, "sleep", "1").stdout
+    instructions, *flops = (
+        float(re.search(event.replace(":", ",") + r",(\d+)", output)[1]) for event in events.split(",")
+    )
+    assert sum(flops) / instructions == pytest.approx(flops_per_instruction, rel=0.05)
+
+
 def test_cpupower_agrees_with_the_model(boot):
     node = boot("haswell")
     assert node.run("cpupower", "frequency-info", "--hwlimits").stdout.split()[-2:] == ["1200000", "2600000"]

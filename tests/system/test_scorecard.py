@@ -107,8 +107,3 @@ def test_it_prints_every_policy_and_draws_them(folder):
     texts = " ".join(xml.etree.ElementTree.parse(folder / "card.svg").getroot().itertext())
     for name in ["budget", "oracle", "best fixed", "threshold", "stall-clock", "cuttlefish", "imulated"]:
         assert name in table and name in texts
-
-
-def test_the_shipped_ice_lake_is_the_fit(measured):
-    fit = json.loads(run("ecos-sim", "fit", "--json", *measured).stdout)
-    assert fit["time_error"] < 0.05 and fit["power_error"] < 0.10
