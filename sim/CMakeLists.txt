@@ -1,6 +1,6 @@
 ecos_library(
   SOURCES in_process.cpp model/closed_loop.cpp model/machine.cpp model/node_model.cpp model/physics.cpp model/shipped.cpp model/workload.cpp
-          model/rate_trace.cpp
+          model/lockstep.cpp model/rate_trace.cpp
           node/work_client.cpp
           score/baselines.cpp score/curves.cpp score/fit.cpp score/replay.cpp score/report.cpp score/scorecard.cpp score/suites.cpp
   USES base governor config

@@ -3,7 +3,7 @@ cpu: {vendor: intel, family: 6, model: 85, name: Intel(R) Xeon(R) Gold 6148 CPU 
 sockets: 2
 cores: 20
 threads: 2
-clocks: {driver: intel_pstate, min: 1.0GHz, nominal: 2.4GHz, all_core: 3.1GHz, max: 3.7GHz}
+clocks: {driver: intel_pstate, min: 1.0GHz, nominal: 2.4GHz, all_core: 3.1GHz, max: 3.7GHz, turbo_cores: 2}
 events:
   stalls: {code: 0xA3, umask: 0x06, cmask: 6}
   misses: {code: 0x2E, umask: 0x41}

@@ -24,6 +24,8 @@ void read_clocks(Section& section, Machine::Clocks& clocks) {
   section.get_list("table", clocks.table, parse_frequency);
   section.get("cores_per_policy", clocks.cores_per_policy, integer_in(0, most_threads));
   section.get("delay", clocks.delay, duration_in(Seconds(0), Seconds(10)));
+  section.get("lag", clocks.lag, duration_in(Seconds(0), Seconds(10)));
+  section.get("turbo_cores", clocks.turbo_cores, integer_in(0, most_threads));
   std::ranges::sort(clocks.table, std::greater());
   if (clocks.min > clocks.all_core || clocks.all_core > clocks.max) {
     section.reject("max", "the clocks are out of order; keep min <= all_core <= max");
@@ -108,9 +110,16 @@ std::vector<Frequency> Machine::limits() const {
   return steps;
 }
 
-Frequency Machine::clock_under(Frequency limit) const {
-  if (!clocks.table.empty() && limit >= clocks.table.front()) return clocks.all_core;
-  return std::min(limit, clocks.all_core);
+Frequency Machine::clock_under(Frequency limit, std::size_t busy_cores) const {
+  Frequency reach = clocks.all_core;
+  if (clocks.turbo_cores > 0 && busy_cores <= clocks.turbo_cores) {
+    reach = clocks.max;
+  } else if (clocks.turbo_cores > 0) {
+    const double idle = static_cast<double>(cores - busy_cores) / static_cast<double>(cores - clocks.turbo_cores);
+    reach += megahertz(100) * std::floor((clocks.max - clocks.all_core) * idle / megahertz(100) + 1e-9);
+  }
+  if (!clocks.table.empty() && limit >= clocks.table.front()) return reach;
+  return std::min(limit, reach);
 }
 
 Result<Machine> load_machine(const std::string& name_or_path) {

@@ -22,13 +22,18 @@ struct Machine {
     Frequency min;
     Frequency nominal;
     Frequency max;
-    /// What busy cores reach without a cap.
+    /// What a socket full of busy cores reaches without a cap.
     Frequency all_core;
-    /// Fastest first; the top entry stands for `all_core`.
+    /// Fastest first; the top entry stands for no cap.
     std::vector<Frequency> table;
     /// Zero gives every thread a policy of its own.
     std::size_t cores_per_policy = 0;
+    /// From a write until CPUFreq shows the limit.
     Seconds delay{0.001};
+    /// From then until the clock follows.
+    Seconds lag{};
+    /// So many busy cores of a socket reach `max`, and each further one lowers the clock. Zero is always `all_core`.
+    std::size_t turbo_cores = 0;
   };
   struct Memory {
     /// Bytes per second and socket.
@@ -73,8 +78,9 @@ struct Machine {
   Topology topology() const;
   /// The limits that the driver can set, fastest first. The first is no limit at all.
   std::vector<Frequency> limits() const;
-  /// The clock of a busy core under one of those limits.
-  Frequency clock_under(Frequency limit) const;
+  /// The clock of a core under one of those limits, while all cores of its socket are busy, or so many.
+  Frequency clock_under(Frequency limit) const { return clock_under(limit, cores); }
+  Frequency clock_under(Frequency limit, std::size_t busy_cores) const;
 };
 
 Result<Machine> load_machine(const std::string& name_or_path);

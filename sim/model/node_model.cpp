@@ -6,6 +6,16 @@ namespace ecos::sim {
 namespace {
 
 constexpr Seconds never{1e18};
+/// Events this close count as one.
+constexpr Seconds instant{1e-9};
+
+/// A trace changes how many instructions a stretch of the program has, and not how the stretch feels the clock.
+void scale_work(Activity& rate, const WorkloadPhase& phase, double factor) {
+  const double more = rate.work * (factor - 1);
+  rate.work += more;
+  rate.instructions += more;
+  rate.flops += more * phase.flops_per_instruction;
+}
 
 }  // namespace
 
@@ -13,29 +23,45 @@ NodeModel::NodeModel(Machine machine)
     : machine_(std::move(machine)),
       topology_(machine_.topology()),
       threads_(topology_.cpu_limit(), {.limit = machine_.limits().front()}),
-      domains_(topology_.memory_domain_limit()) {
+      domains_(topology_.memory_domain_limit()),
+      busy_cores_(topology_.socket_limit()) {
   for (const Core& core : topology_.cores) {
     Domain& domain = domains_[core.memory_domain];
     domain.socket = core.socket;
-    domain.cpus.insert(domain.cpus.end(), core.cpus.begin(), core.cpus.end());
+    for (const Cpu cpu : core.cpus) {
+      threads_[cpu].place = domain.cpus.size();
+      domain.cpus.push_back(cpu);
+    }
   }
+  place_threads();
   solve_rates();
 }
 
 void NodeModel::advance_to(Seconds time) {
   while (time > now_) {
     if (changed_) solve_rates();
-    if (next_event_ > time) break;
-    now_ = std::max(now_, next_event_);
+    const Seconds next = std::min(next_event_, late_limits_.empty() ? never : late_limits_.front().due);
+    if (next > time) break;
+    now_ = std::max(now_, next);
     settle();
     for (auto& [id, job] : jobs_) {
-      if (!job.result && next_event(job) <= now_ + Seconds(1e-9)) pass_event(job);
+      if (!job.result && next_event(job) <= now_ + instant) pass_event(job);
     }
+    for (; !late_limits_.empty() && late_limits_.front().due <= now_; late_limits_.pop_front())
+      follow_limit(late_limits_.front().cpu, late_limits_.front().limit);
   }
   now_ = std::max(now_, time);
 }
 
 void NodeModel::set_limit(Cpu cpu, Frequency limit) {
+  if (machine_.clocks.lag.count() > 0) {
+    late_limits_.push_back({now_ + machine_.clocks.lag, cpu, limit});
+  } else {
+    follow_limit(cpu, limit);
+  }
+}
+
+void NodeModel::follow_limit(Cpu cpu, Frequency limit) {
   if (threads_[cpu].limit == limit) return;
   settle();
   threads_[cpu].limit = limit;
@@ -44,6 +70,7 @@ void NodeModel::set_limit(Cpu cpu, Frequency limit) {
 void NodeModel::set_online(Cpu cpu, bool online) {
   settle();
   threads_[cpu].online = online;
+  place_threads();
 }
 
 int NodeModel::start(Workload workload, CpuSet cpus, std::optional<Seconds> length) {
@@ -55,12 +82,14 @@ int NodeModel::start(Workload workload, CpuSet cpus, std::optional<Seconds> leng
   job.started = now_;
   job.energy_at_start = total_energy();
   jobs_.emplace(++last_job_, std::move(job));
+  place_threads();
   return last_job_;
 }
 
 void NodeModel::remove(int job) {
   settle();
   jobs_.erase(job);
+  place_threads();
 }
 
 void NodeModel::settle() {
@@ -80,50 +109,98 @@ void NodeModel::settle() {
   }
 }
 
-void NodeModel::solve_rates() {
-  for (Thread& thread : threads_) thread.job = nullptr;
+void NodeModel::place_threads() {
+  for (Thread& thread : threads_) thread.job = 0;
   for (const auto& [id, job] : jobs_) {
     for (const Cpu cpu : job.cpus) {
-      if (!job.result && threads_[cpu].online) threads_[cpu].job = &job;
+      if (!job.result && threads_[cpu].online) threads_[cpu].job = id;
     }
   }
-  for (Domain& domain : domains_) solve_domain(domain);
+  const auto busy_threads = [&](const Core& core) {
+    return static_cast<std::size_t>(std::ranges::count_if(core.cpus, [&](Cpu cpu) { return threads_[cpu].job != 0; }));
+  };
+  std::ranges::fill(busy_cores_, 0);
+  for (const Core& core : topology_.cores) busy_cores_[core.socket] += busy_threads(core) > 0 ? 1 : 0;
+
+  uncapped_load_ = {};
+  for (const Domain& domain : domains_) {
+    const Frequency top = machine_.clock_under(machine_.limits().front(), busy_cores_[domain.socket]);
+    std::vector<ThreadLoad>& loads = uncapped_load_.domains.emplace_back();
+    for (const Cpu cpu : domain.cpus) loads.push_back({phase_of(cpu), top, busy_threads(core_of(cpu))});
+  }
+  for (const auto& [id, job] : jobs_) {
+    if (!job.result && !job.current().rank_loads.empty()) add_team(id);
+  }
+  uncapped_ = solve_node(machine_, uncapped_load_, nullptr);
+}
+
+void NodeModel::add_team(int id) {
+  const Job& job = jobs_.at(id);
+  const std::vector<double>& rank_loads = job.current().rank_loads;
+  Team team{.waiting = job.current().waiting};
+  bool displaced = false;
+  std::size_t rank = 0;
+  for (const Cpu cpu : job.cpus) {
+    const Thread& thread = threads_[cpu];
+    const double load = rank_loads[rank++ % rank_loads.size()];
+    displaced = displaced || (thread.online && thread.job != id);
+    if (thread.job != id) continue;
+    const std::size_t domain = core_of(cpu).memory_domain;
+    team.ranks[domain].push_back({thread.place, load});
+    uncapped_load_.domains[domain][thread.place].at_barrier = 1;
+  }
+  // The others poll until a displaced rank is back.
+  if (!displaced) uncapped_load_.teams.push_back(std::move(team));
+}
+
+const WorkloadPhase* NodeModel::phase_of(Cpu cpu) const {
+  return threads_[cpu].job == 0 ? nullptr : &jobs_.at(threads_[cpu].job).current();
+}
+
+void NodeModel::solve_rates() {
+  NodeLoad load = uncapped_load_;
+  for (Cpu cpu = 0; cpu < threads_.size(); ++cpu) {
+    ThreadLoad& own = load.domains[core_of(cpu).memory_domain][threads_[cpu].place];
+    own.clock = clock(cpu);
+    // A copy of the model must not point into the original.
+    own.phase = phase_of(cpu);
+  }
+  const NodeRates real = solve_node(machine_, std::move(load), &uncapped_);
+  for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
+    domains_[domain].package = real.domains[domain].package;
+    domains_[domain].dram = real.domains[domain].dram;
+    for (const Cpu cpu : domains_[domain].cpus) {
+      Thread& thread = threads_[cpu];
+      const Activity& rate = real.domains[domain].threads[thread.place];
+      thread.speed = rate.work > 0 ? rate.work / uncapped_.domains[domain].threads[thread.place].work : 0;
+      thread.rate = thread.online ? rate : Activity{};
+      if (thread.job != 0) scale_work(thread.rate, *phase_of(cpu), jobs_.at(thread.job).rate_factor());
+    }
+  }
   next_event_ = never;
   for (auto& [id, job] : jobs_) {
     auto speed = job.speed.begin();
     for (const Cpu cpu : job.cpus) {
       // The kernel moves an offline CPU's task elsewhere, where it is taken to run unhindered.
       const Thread& thread = threads_[cpu];
-      *speed++ = thread.job == &job ? thread.speed : static_cast<double>(!thread.online);
+      *speed++ = thread.job == id ? thread.speed : static_cast<double>(!thread.online);
     }
     if (!job.result) next_event_ = std::min(next_event_, next_event(job));
   }
   changed_ = false;
 }
 
-void NodeModel::solve_domain(Domain& domain) {
-  std::vector<ThreadLoad> loads;
-  for (const Cpu cpu : domain.cpus) {
-    const Job* job = threads_[cpu].job;
-    const auto sharing =
-        std::ranges::count_if(core_of(cpu).cpus, [&](Cpu each) { return threads_[each].job != nullptr; });
-    loads.push_back({job ? &job->workload.phases[job->phase] : nullptr, clock(cpu), static_cast<std::size_t>(sharing)});
-  }
-  const DomainRates real = solve(machine_, loads);
-  for (ThreadLoad& load : loads) load.clock = machine_.clocks.all_core;
-  const DomainRates uncapped = solve(machine_, loads);
+double NodeModel::Job::rate_factor() const {
+  return workload.rates.empty() ? 1 : workload.rates[rate_steps % workload.rates.size()];
+}
 
-  domain.package = real.package;
-  domain.dram = real.dram;
-  for (std::size_t i = 0; i < loads.size(); ++i) {
-    Thread& thread = threads_[domain.cpus[i]];
-    thread.rate = thread.online ? real.threads[i] : Activity{};
-    thread.speed = thread.job ? real.threads[i].work / uncapped.threads[i].work : 0;
-  }
+Seconds NodeModel::Job::next_mark() const {
+  const Seconds step_end = workload.rates.empty() ? never : workload.rate_step * static_cast<double>(rate_steps + 1);
+  return std::min({phase_end, length.value_or(never), step_end});
 }
 
 Seconds NodeModel::next_event(const Job& job) const {
-  const Seconds target = std::min(job.phase_end, job.length.value_or(never));
+  const Seconds target = job.next_mark();
   Seconds latest{};
   for (std::size_t i = 0; i < job.done.size(); ++i) {
     if (job.done[i] < target)
@@ -133,14 +210,19 @@ Seconds NodeModel::next_event(const Job& job) const {
 }
 
 void NodeModel::pass_event(Job& job) {
-  if (job.length && *job.length <= job.phase_end) {
+  const Seconds mark = job.next_mark();
+  if (mark == job.length) {
     job.result = {*job.length, now_ - job.started, total_energy() - job.energy_at_start, true};
+  } else if (mark == job.phase_end) {
+    // The threads meet at the end of a phase, so none carries a lead into the next.
+    std::ranges::fill(job.done, job.phase_end);
+    job.phase = (job.phase + 1) % job.workload.phases.size();
+    job.phase_end += job.current().length;
+  } else {
+    ++job.rate_steps;
     return;
   }
-  // The threads meet at the end of a phase, so none carries a lead into the next.
-  std::ranges::fill(job.done, job.phase_end);
-  job.phase = (job.phase + 1) % job.workload.phases.size();
-  job.phase_end += job.workload.phases[job.phase].length;
+  place_threads();
 }
 
 Frequency NodeModel::clock(Cpu cpu) const {
@@ -148,7 +230,7 @@ Frequency NodeModel::clock(Cpu cpu) const {
   for (const Cpu sibling : core_of(cpu).cpus) {
     if (threads_[sibling].online) limit = std::max(limit, threads_[sibling].limit);
   }
-  return machine_.clock_under(limit);
+  return machine_.clock_under(limit, busy_cores_[core_of(cpu).socket]);
 }
 
 Activity NodeModel::totals(Cpu cpu) const { return threads_[cpu].total.plus(threads_[cpu].rate, now_ - settled_); }

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <vector>
 
-#include "ecos/sim/model/physics.hpp"
+#include "ecos/sim/model/lockstep.hpp"
 
 namespace ecos::sim {
 
@@ -28,7 +29,7 @@ class NodeModel {
 
   /// Time only moves forward.
   void advance_to(Seconds time);
-  /// A core runs under the highest of its online threads' limits.
+  /// A core runs under the highest of its online threads' limits. The clock follows after the machine's lag.
   void set_limit(Cpu cpu, Frequency limit);
   void set_online(Cpu cpu, bool online);
   /// Without a length the job never ends. It displaces older jobs from its CPUs while it runs.
@@ -59,14 +60,25 @@ class NodeModel {
     std::vector<double> speed;
     std::size_t phase = 0;
     Seconds phase_end{};
+    /// How many steps of the workload's rates lie behind.
+    std::size_t rate_steps = 0;
     Seconds started{};
     Energy energy_at_start;
     std::optional<JobProgress> result;
+
+    const WorkloadPhase& current() const { return workload.phases[phase]; }
+    double rate_factor() const;
+    /// The uncapped time at which its rates next change, or it ends.
+    Seconds next_mark() const;
   };
   struct Thread {
     bool online = true;
+    /// The limit that the clock follows now.
     Frequency limit;
-    const Job* job = nullptr;
+    /// Its place among the CPUs of its memory domain.
+    std::size_t place = 0;
+    /// Zero while it idles.
+    int job = 0;
     Activity total;
     Activity rate;
     double speed = 0;
@@ -78,11 +90,20 @@ class NodeModel {
     Power package;
     Power dram;
   };
+  struct LateLimit {
+    Seconds due{};
+    Cpu cpu = 0;
+    Frequency limit;
+  };
 
+  void follow_limit(Cpu cpu, Frequency limit);
   void settle();
+  /// To be called when a thread's job or phase has changed.
+  void place_threads();
+  void add_team(int id);
+  const WorkloadPhase* phase_of(Cpu cpu) const;
   void solve_rates();
-  void solve_domain(Domain& domain);
-  /// When the job's slowest thread reaches the end of its phase or of its work.
+  /// When the job's slowest thread reaches its next mark.
   Seconds next_event(const Job& job) const;
   void pass_event(Job& job);
 
@@ -90,6 +111,12 @@ class NodeModel {
   Topology topology_;
   std::vector<Thread> threads_;
   std::vector<Domain> domains_;
+  /// For each socket.
+  std::vector<std::size_t> busy_cores_;
+  /// What the threads do without limits, which speeds are measured against. A change of a limit leaves both alone.
+  NodeLoad uncapped_load_;
+  NodeRates uncapped_;
+  std::deque<LateLimit> late_limits_;
   std::map<int, Job> jobs_;
   int last_job_ = 0;
   Seconds now_{};

@@ -9,7 +9,6 @@ namespace {
 constexpr double sibling_cost = 0.6;
 /// An idle thread wakes for timers.
 constexpr double idle_share = 0.001;
-constexpr double polling_ipc = 1;
 
 /// Seconds per instruction.
 struct Times {
@@ -17,9 +16,12 @@ struct Times {
   double latency = 0;
   double waiting = 0;
   double misses = 0;
+  /// The share of time that the thread is not at a barrier.
+  double present = 1;
 
   double stalled(double queueing) const { return latency + misses * queueing; }
   double total(double queueing) const { return core + waiting + stalled(queueing); }
+  double work_rate(double queueing) const { return present / total(queueing); }
 };
 
 Times times_of(const Machine& machine, const ThreadLoad& load) {
@@ -27,14 +29,14 @@ Times times_of(const Machine& machine, const ThreadLoad& load) {
   const double cycles = phase.cpi * (1 + sibling_cost * static_cast<double>(load.sharing - 1));
   const double latency = phase.misses_per_instruction * machine.memory.latency.count() / phase.parallel_misses;
   const double uncapped = cycles / machine.clocks.all_core.si() + latency;
-  return {cycles / load.clock.si(), latency, uncapped * phase.waiting / (1 - phase.waiting),
-          phase.misses_per_instruction};
+  const double waiting = load.at_barrier ? 0 : uncapped * phase.waiting / (1 - phase.waiting);
+  return {cycles / load.clock.si(), latency, waiting, phase.misses_per_instruction, 1 - load.at_barrier.value_or(0)};
 }
 
 /// The delay per miss that holds the traffic to what the memory delivers.
 double queueing_delay(const Machine& machine, std::span<const Times> busy) {
   double demand = 0;
-  for (const Times& times : busy) demand += times.misses / times.total(0);
+  for (const Times& times : busy) demand += times.misses * times.work_rate(0);
   if (demand == 0) return 0;
   const double limit = machine.memory.bandwidth / bytes_per_miss / static_cast<double>(machine.memory_domains);
   const double knee = machine.memory.knee;
@@ -47,8 +49,8 @@ double queueing_delay(const Machine& machine, std::span<const Times> busy) {
     double slope = 0;
     for (const Times& times : busy) {
       const double own = times.misses / times.total(delay);
-      rate += own;
-      slope += own * own;
+      rate += times.present * own;
+      slope += times.present * own * own;
     }
     delay = std::max(delay + (1 / delivered - 1 / rate) * rate * rate / slope, 0.0);
     if (std::abs(rate / delivered - 1) < 1e-9) break;
@@ -68,6 +70,7 @@ Activity Activity::plus(const Activity& rate, Seconds time) const {
 
 DomainRates solve(const Machine& machine, std::span<const ThreadLoad> loads) {
   std::vector<Times> busy;
+  busy.reserve(loads.size());
   for (const ThreadLoad& load : loads) {
     if (load.phase) busy.push_back(times_of(machine, load));
   }
@@ -76,6 +79,7 @@ DomainRates solve(const Machine& machine, std::span<const ThreadLoad> loads) {
   const Machine::PowerModel& power = machine.power;
   const auto domains = static_cast<double>(machine.memory_domains);
   DomainRates rates{{}, power.uncore / domains, power.dram_idle / domains};
+  rates.threads.reserve(loads.size());
   auto times = busy.begin();
   for (const ThreadLoad& load : loads) {
     const double clock = load.clock.si();
@@ -84,14 +88,16 @@ DomainRates solve(const Machine& machine, std::span<const ThreadLoad> loads) {
       rates.threads.push_back({0, cycles / 2, cycles, cycles / 10, cycles / 1e4, idle_share});
       continue;
     }
-    const double work = 1 / times->total(queueing);
+    const double work = times->work_rate(queueing);
     const double stalled = times->stalled(queueing) * work;
-    rates.threads.push_back({work, work + times->waiting * work * clock * polling_ipc, clock, stalled * clock,
-                             times->misses * work, 1, load.phase->flops_per_instruction * work});
+    const WorkloadPhase& phase = *load.phase;
+    const double polls = (times->waiting * work + 1 - times->present) * clock * phase.polling_ipc;
+    const double flops = work * phase.flops_per_instruction + polls * phase.polling_flops_per_instruction;
+    rates.threads.push_back({work, work + polls, clock, stalled * clock, times->misses * work, 1, flops});
 
     const double gigahertz = in_gigahertz(load.clock);
     const double traffic = times->misses * work * bytes_per_miss / 1e9;
-    const Power core = power.core_linear * gigahertz + power.core_cubic * std::pow(gigahertz, 3);
+    const Power core = power.core_linear * gigahertz + power.core_cubic * (gigahertz * gigahertz * gigahertz);
     rates.package +=
         core * (1 - stalled * (1 - power.stalled)) / static_cast<double>(load.sharing) + power.traffic * traffic;
     rates.dram += power.dram_traffic * traffic;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct ThreadLoad {
   Frequency clock;
   /// How many threads of its core are busy.
   std::size_t sharing = 1;
+  /// Only for a rank in lockstep: the share of its time in which it polls, for other ranks and for the network.
+  std::optional<double> at_barrier;
 };
 
 /// Event counts, or their rates per second.

@@ -36,16 +36,25 @@ ControlFiles::ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufr
   };
 }
 
-/// A request is "SECONDS CPUS" on one line, and then the workload's YAML.
+/// A request is "SECONDS CPUS [RATE...]" on one line, and then the workload's YAML. The rates are those of its trace:
+/// anyone may write here, so the node opens no file that a request names.
 Result<> ControlFiles::start_job(TreeEntry::Handle handle, std::string_view request) {
   const std::size_t end = request.find('\n');
   const auto fields = words(request.substr(0, end));
-  if (end == std::string_view::npos || fields.size() != 2 || jobs_.contains(handle))
+  if (end == std::string_view::npos || fields.size() < 2 || jobs_.contains(handle))
     return bad_input("work: malformed request");
   const Seconds length(ECOS_TRY(parse_number(fields[0], 0, 1e9)));
   CpuSet cpus = ECOS_TRY(CpuSet::parse(fields[1]));
   if (cpus.empty() || cpus.back() >= model_.topology().cpu_limit()) return bad_input("work: no such CPUs");
-  jobs_[handle] = model_.start(ECOS_TRY(parse_workload(request.substr(end + 1), "work")), std::move(cpus), length);
+  std::vector<double> rates;
+  for (const std::string_view rate : std::span(fields).subspan(2))
+    rates.push_back(ECOS_TRY(parse_number(rate, 0, 1e9)));
+  const auto sent_rates = [&](const std::string&) -> Result<std::vector<double>> {
+    if (rates.empty()) return bad_input("the request has no rates; send it with ecos-sim work");
+    return rates;
+  };
+  Workload workload = ECOS_TRY(parse_workload(request.substr(end + 1), "work", sent_rates));
+  jobs_[handle] = model_.start(std::move(workload), std::move(cpus), length);
   return {};
 }
 
@@ -104,7 +113,8 @@ Json ControlFiles::truth() const {
                              {"cycles", total.cycles},
                              {"stall_cycles", total.stall_cycles},
                              {"misses", total.misses},
-                             {"flops", total.flops}});
+                             {"flops", total.flops},
+                             {"useful_instructions", total.work}});
   }
   for (const CpufreqFiles::Policy& policy : cpufreq_.policies()) {
     truth["policies"].push_back({{"cpus", policy.cpus},

@@ -38,15 +38,19 @@ Result<CpuSet> choose_cpus(const std::optional<CpuSet>& chosen, const CpuSet& al
 }
 
 Result<int> run_work(const WorkOptions& options) {
-  const std::string workload = ECOS_TRY(description_text(Shipped::workload, options.workload));
-  ECOS_TRY(parse_workload(workload, options.workload));
-  if (workload.size() > largest_request)
-    return bad_input("{}: larger than {} bytes; use fewer phases", options.workload, largest_request);
+  const std::string yaml = ECOS_TRY(description_text(Shipped::workload, options.workload));
+  const Workload workload = ECOS_TRY(parse_workload(yaml, options.workload));
+  std::string rates;
+  for (const double rate : workload.rates) rates += fmt::format(" {:.5g}", rate);
+  if (yaml.size() + rates.size() > largest_request) {
+    return bad_input("{}: larger than {} bytes, with about 8 for each row of a trace; use fewer phases or rows",
+                     printable(options.workload), largest_request);
+  }
   const auto job = open_file("/sys/class/ecos-sim/work", O_RDWR);
   if (!job) return fail("this is not an emulated node; run it as: ecos-sim node -- ecos-sim work ...");
   const CpuSet all = ECOS_TRY(CpuSet::parse(read_attribute("/sys/devices/system/cpu/present").value_or("")));
   const CpuSet cpus = ECOS_TRY(choose_cpus(options.cpus, all));
-  if (!write_all(job->get(), fmt::format("{} {}\n{}", options.length.count(), cpus.to_string(), workload))) {
+  if (!write_all(job->get(), fmt::format("{} {}{}\n{}", options.length.count(), cpus.to_string(), rates, yaml))) {
     return fail("the emulated node refuses the work: {}", errno_text());
   }
 

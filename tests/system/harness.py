@@ -22,7 +22,7 @@ cpu: {{vendor: intel, family: 6, model: {model}, name: Small CPU @ 2.60GHz}}
 sockets: 2
 cores: {cores}
 threads: {threads}
-clocks: {{driver: {driver}, min: 1.2GHz, nominal: 2.6GHz, max: 2.6GHz, cores_per_policy: {shared}}}
+clocks: {{driver: {driver}, min: 1.2GHz, nominal: 2.6GHz, max: 2.6GHz, cores_per_policy: {shared}, lag: {lag}}}
 events:
   stalls: {{code: 0xA3, umask: 6, cmask: 6}}
   misses: {{code: 0x2E, umask: 0x41}}
@@ -34,7 +34,7 @@ meters: {meters}
 TOP, FLOOR = 2600000, 1200000
 
 
-def small(model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore="30W", meters="{}", flops=True):
+def small(model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore="30W", meters="{}", flops=True, lag="0s"):
     flop_event = "flops: {code: 0xC7, umask: 0xFF}" if flops else ""
     return SMALL.format(**locals())
 

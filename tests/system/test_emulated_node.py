@@ -94,6 +94,38 @@ def test_work_takes_longer_under_a_cap(boot):
     assert node.work("compute", 0.2, "0-1")["slowdown"] == pytest.approx(1, abs=0.02)
 
 
+def test_only_the_rank_that_others_wait_for_slows_the_job(boot, folder):
+    (folder / "job.yaml").write_text("phases: [{cpi: 1, rank_loads: [1, 0.5]}]")
+    node = boot()
+    node.write_limit(1, 1300000)
+    node.wait_for_limits([TOP, 1300000, TOP, TOP])
+    assert node.work(folder / "job.yaml", 0.2)["slowdown"] == pytest.approx(0, abs=1e-6)
+    assert [cpu["useful_instructions"] for cpu in node.truth()["cpus"]] == pytest.approx([5.2e8, 2.6e8] * 2)
+    node.write_limit(2, 1300000)
+    node.wait_for_limits([TOP, 1300000, 1300000, TOP])
+    assert node.work(folder / "job.yaml", 0.2)["slowdown"] == pytest.approx(1, abs=1e-6)
+
+
+def test_the_clock_can_lag_behind_the_file(boot):
+    node = boot(small(lag="2s"))
+    written = node.truth()["elapsed_s"]
+    node.write_limit(0, 1300000)
+    node.wait_for_limits([1300000, TOP, TOP, TOP])
+    truth = wait_for(lambda: (now := node.truth())["cpus"][0]["clock_hz"] == 1.3e9 and now)
+    assert truth["elapsed_s"] >= written + 2
+
+
+def test_work_follows_a_trace(boot, folder):
+    (folder / "job.yaml").write_text("phases: [{cpi: 1}]\ntrace: {file: rates.csv, step: 100ms}")
+    (folder / "rates.csv").write_text("interval_s,instructions\n" + "1,100\n1,300\n" * 3000)
+    node = boot()
+    assert node.work(folder / "job.yaml", 0.3, "0")["slowdown"] == pytest.approx(0, abs=1e-6)
+    assert node.truth()["cpus"][0]["useful_instructions"] == pytest.approx(2.6e8 * (0.5 + 1.5 + 0.5))
+    (folder / "rates.csv").write_text("interval_s,instructions\n" + "1,100\n1,300\n" * 9000)
+    result = node.run("ecos-sim", "work", folder / "job.yaml", check=False)
+    assert result.returncode == 2 and "use fewer phases or rows" in result.stderr
+
+
 def test_it_passes_on_the_status_and_prints_the_truth(root):
     result = run("ecos-sim", "node", "--json", "--workload", "compute", "--", "sh", "-c", "exit 7", check=False)
     assert result.returncode == 7
