@@ -99,7 +99,7 @@ Errors errors_of(const Machine& machine, std::span<const Curve> curves, std::spa
       ++inner_points;
     }
   }
-  errors.time /= std::max(inner_points, 1.0);
+  errors.time /= inner_points;
   errors.power /= points;
   return errors;
 }
@@ -120,7 +120,7 @@ void fit(Machine& machine, std::span<const Curve> curves) {
         set_memory(values);
         return errors_of(machine, curves, describe_all(machine, curves)).time_squares;
       },
-      60));
+      200));
 
   const std::vector<WorkloadPhase> phases = describe_all(machine, curves);
   const auto set_power = [&](const Values& v) {
@@ -135,20 +135,57 @@ void fit(Machine& machine, std::span<const Curve> curves) {
       1500));
 }
 
+/// Fails for a curve on which an error would look smaller than it is, or mean nothing.
+Result<> check_curve(const Machine& machine, const Curve& curve) {
+  if (curve.points.size() < 3) {
+    return bad_input("{} has two clocks, which only describe the program; add a third to measure the error at",
+                     quote(curve.name));
+  }
+  if (curve.sockets > static_cast<double>(machine.sockets) ||
+      curve.cores > std::floor(curve.sockets) * static_cast<double>(machine.cores)) {
+    return bad_input("{} ran on {} cores of {} sockets, and the machine has {} sockets of {}; give another --machine",
+                     quote(curve.name), curve.cores, curve.sockets, machine.sockets, machine.cores);
+  }
+  return {};
+}
+
+/// Every point, so that anyone can check the errors against the measurements.
+Json predictions_of(const Machine& machine, std::span<const Curve> curves, std::span<const WorkloadPhase> phases) {
+  Json rows = Json::array();
+  for (std::size_t i = 0; i < curves.size(); ++i) {
+    for (const CurvePoint& measured : curves[i].points) {
+      const CurvePoint point = predict(machine, curves[i], phases[i], measured.clock);
+      rows.push_back({{"curve", curves[i].name},
+                      {"clock_hz", point.clock},
+                      {"elapsed_s", point.time},
+                      {"package_w", point.package},
+                      {"dram_w", point.dram}});
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 Result<int> run_fit(const FitOptions& options) {
-  Machine machine = ECOS_TRY(load_machine(options.machine));
+  const Machine given = ECOS_TRY(load_machine(options.machine));
   std::array<std::vector<Curve>, 2> halves;
   const std::string cpu = options.cpu.value_or(options.machine);
   for (Curve& curve : ECOS_TRY(load_curves(options.curves))) {
-    if (curve.cpu == cpu) halves.at(halves[0].size() > halves[1].size() ? 1 : 0).push_back(std::move(curve));
+    if (curve.cpu != cpu) continue;
+    ECOS_TRY(at(printable(options.curves), check_curve(given, curve)));
+    halves.at(halves[0].size() > halves[1].size() ? 1 : 0).push_back(std::move(curve));
   }
   if (halves[1].size() < 2)
     return bad_input("{}: fewer than four curves have the cpu {}; name another with --cpu", printable(options.curves),
                      quote(cpu));
+  Machine machine = given;
   fit(machine, halves[0]);
-  const Errors errors = errors_of(machine, halves[1], describe_all(machine, halves[1]));
+  const std::vector<Curve>& held_out = halves[1];
+  const std::vector<WorkloadPhase> phases = describe_all(machine, held_out);
+  const Errors errors = errors_of(machine, held_out, phases);
+  const std::vector<WorkloadPhase> given_phases = describe_all(given, held_out);
+  const Errors given_errors = errors_of(given, held_out, given_phases);
 
   const Machine::PowerModel& power = machine.power;
   const std::string yaml = fmt::format(
@@ -163,10 +200,18 @@ Result<int> run_fit(const FitOptions& options) {
                 {"held_out_curves", halves[1].size()},
                 {"time_error", errors.time},
                 {"power_error", errors.power},
+                {"predictions", predictions_of(machine, held_out, phases)},
+                {"given",
+                 {{"time_error", given_errors.time},
+                  {"power_error", given_errors.power},
+                  {"predictions", predictions_of(given, held_out, given_phases)}}},
                 {"yaml", yaml}});
   } else {
-    fmt::print("# Fitted to {} curves. Mean error on the {} left out: {} in time, {} in power.\n{}", halves[0].size(),
-               halves[1].size(), show_percent(errors.time), show_percent(errors.power), yaml);
+    fmt::print(
+        "# Fitted to {} curves. Mean error on the {} left out: {} in time, {} in power.\n"
+        "# The machine as given: {} in time, {} in power.\n{}",
+        halves[0].size(), halves[1].size(), show_percent(errors.time), show_percent(errors.power),
+        show_percent(given_errors.time), show_percent(given_errors.power), yaml);
   }
   return 0;
 }
