@@ -34,7 +34,9 @@ meters: {meters}
 TOP, FLOOR = 2600000, 1200000
 
 
-def small(model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore="30W", meters="{}", flops=True, lag="0s"):
+def small(
+    model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore="30W", meters="{}", flops=True, lag="0s"
+):
     flop_event = "flops: {code: 0xC7, umask: 0xFF}" if flops else ""
     return SMALL.format(**locals())
 
