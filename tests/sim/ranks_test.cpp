@@ -4,8 +4,10 @@
 namespace ecos::sim {
 namespace {
 
-const std::string computing = "cpi: 0.5, flops_per_instruction: 0.7";
-const std::string streaming = "cpi: 0.45, misses_per_1000: 50, parallel_misses: 20, flops_per_instruction: 0.7";
+std::string computing_keys() { return "cpi: 0.5, flops_per_instruction: 0.7"; }
+std::string streaming_keys() {
+  return "cpi: 0.45, misses_per_1000: 50, parallel_misses: 20, flops_per_instruction: 0.7";
+}
 
 /// A job of ten uncapped seconds on a Haswell node, which has 2 × 14 cores at 2.6 GHz.
 struct RanksJob {
@@ -48,7 +50,8 @@ TEST(Ranks, AnUncappedJobTakesItsLengthOnEveryMachine) {
 }
 
 TEST(Ranks, ALightRankPollsAtTheSpeedOfItsClock) {
-  const std::string phase = computing + ", rank_loads: [2, 1], polling_ipc: 3, polling_flops_per_instruction: 0.01";
+  const std::string phase =
+      computing_keys() + ", rank_loads: [2, 1], polling_ipc: 3, polling_flops_per_instruction: 0.01";
   RanksJob job(phase, {0, 1});
   EXPECT_NEAR(job.first_second(0).instructions, 5.2e9, 1);
   EXPECT_NEAR(job.first_second(1).work, 2.6e9, 1);
@@ -56,12 +59,12 @@ TEST(Ranks, ALightRankPollsAtTheSpeedOfItsClock) {
   EXPECT_NEAR(job.first_second(1).flops, 0.7 * 2.6e9 + 0.01 * 3 * 1.3e9, 1);
   EXPECT_NEAR(RanksJob(phase, {0, 1}).cap({1}, 2000).first_second(1).instructions, 2.6e9 + 3 * 0.7e9, 1);
   // Polling draws a working core's power.
-  EXPECT_NEAR(job.finish().energy.si(), RanksJob(computing, {0, 1}).finish().energy.si(), 1e-6);
+  EXPECT_NEAR(job.finish().energy.si(), RanksJob(computing_keys(), {0, 1}).finish().energy.si(), 1e-6);
 }
 
 TEST(Ranks, TheSlowestSetsThePaceAcrossSockets) {
   const auto seconds = [](Cpu capped, double mhz) {
-    return RanksJob(computing + ", rank_loads: [1, 0.6]", {0, 14}).cap({capped}, mhz).seconds();
+    return RanksJob(computing_keys() + ", rank_loads: [1, 0.6]", {0, 14}).cap({capped}, mhz).seconds();
   };
   EXPECT_NEAR(seconds(14, 1600), 10, 1e-9);
   EXPECT_NEAR(seconds(14, 1300), 12, 1e-9);
@@ -69,14 +72,14 @@ TEST(Ranks, TheSlowestSetsThePaceAcrossSockets) {
 }
 
 TEST(Ranks, NoClockShortensTheWaitForTheNetwork) {
-  const std::string phase = computing + ", rank_loads: [1, 0.5], waiting: 25%";
+  const std::string phase = computing_keys() + ", rank_loads: [1, 0.5], waiting: 25%";
   EXPECT_NEAR(RanksJob(phase, {0, 1}).first_second(0).work, 0.75 * 5.2e9, 1);
   EXPECT_NEAR(RanksJob(phase, {0, 1}).cap({0, 1}, 1300).seconds(), 2 * 7.5 + 2.5, 1e-9);
 }
 
 TEST(Ranks, TheFloatingPointCountOfAJobDoesNotDependOnTheClock) {
   const auto counts = [](double mhz) {
-    RanksJob job(streaming + ", rank_loads: [1, 0.5], waiting: 20%", CpuSet::range(0, 20));
+    RanksJob job(streaming_keys() + ", rank_loads: [1, 0.5], waiting: 20%", CpuSet::range(0, 20));
     job.cap(CpuSet::range(0, 28), mhz).finish();
     return job.model.totals(15);
   };
@@ -85,15 +88,15 @@ TEST(Ranks, TheFloatingPointCountOfAJobDoesNotDependOnTheClock) {
 }
 
 TEST(Ranks, EqualOnesRunLikeFreeThreads) {
-  RanksJob ranks(streaming + ", rank_loads: 1", CpuSet::range(0, 28));
-  RanksJob threads(streaming, CpuSet::range(0, 28));
+  RanksJob ranks(streaming_keys() + ", rank_loads: 1", CpuSet::range(0, 28));
+  RanksJob threads(streaming_keys(), CpuSet::range(0, 28));
   EXPECT_NEAR(ranks.first_second(20).instructions / threads.first_second(20).instructions, 1, 1e-9);
   EXPECT_NEAR(ranks.first_second(20).stall_cycles / threads.first_second(20).stall_cycles, 1, 1e-9);
   EXPECT_NEAR(ranks.finish().energy / threads.finish().energy, 1, 1e-9);
 }
 
 TEST(Ranks, ThoseInALessCrowdedDomainFinishEarlyAndPoll) {
-  RanksJob job(streaming + ", rank_loads: 1", CpuSet::range(0, 21));
+  RanksJob job(streaming_keys() + ", rank_loads: 1", CpuSet::range(0, 21));
   const Activity crowded = job.first_second(0);
   const Activity roomy = job.first_second(20);
   EXPECT_NEAR(roomy.work / crowded.work, 1, 1e-9);
@@ -102,16 +105,16 @@ TEST(Ranks, ThoseInALessCrowdedDomainFinishEarlyAndPoll) {
 }
 
 TEST(Ranks, OnesThatPollLeaveTheMemoryToTheOthers) {
-  RanksJob job(streaming + ", rank_loads: [1, 0.5]", CpuSet::range(0, 14));
+  RanksJob job(streaming_keys() + ", rank_loads: [1, 0.5]", CpuSet::range(0, 14));
   const double traffic = 7 * (job.first_second(0).misses + job.first_second(1).misses) * bytes_per_miss;
   EXPECT_GT(traffic, 48e9);
   EXPECT_LT(traffic, 50e9);
 }
 
 TEST(Ranks, JobsInOneDomainShareItsBandwidthAndKeepTheirOwnPaces) {
-  RanksJob job(streaming + ", rank_loads: [1, 0.5]", CpuSet::range(0, 6));
-  const int second = job.start(streaming + ", rank_loads: [1, 0.25], waiting: 30%", *CpuSet::parse("6-11"));
-  job.start(streaming, {12, 13});
+  RanksJob job(streaming_keys() + ", rank_loads: [1, 0.5]", CpuSet::range(0, 6));
+  const int second = job.start(streaming_keys() + ", rank_loads: [1, 0.25], waiting: 30%", *CpuSet::parse("6-11"));
+  job.start(streaming_keys(), {12, 13});
   double traffic = 0;
   for (Cpu cpu = 0; cpu < 14; ++cpu) traffic += job.first_second(cpu).misses * bytes_per_miss;
   EXPECT_NEAR(traffic / 50e9, 1, 0.05);
@@ -122,19 +125,19 @@ TEST(Ranks, JobsInOneDomainShareItsBandwidthAndKeepTheirOwnPaces) {
 }
 
 TEST(Ranks, AllWaitForADisplacedRankButNotForAnOfflineCpu) {
-  RanksJob displaced(computing + ", rank_loads: 1", {0, 1});
-  displaced.start(computing, {1});
+  RanksJob displaced(computing_keys() + ", rank_loads: 1", {0, 1});
+  displaced.start(computing_keys(), {1});
   EXPECT_EQ(displaced.first_second(0).flops, 0);
   EXPECT_NEAR(displaced.first_second(0).instructions, 2.6e9, 1);
   EXPECT_NEAR(displaced.seconds(), 20, 1e-9);
 
-  RanksJob offline(computing + ", rank_loads: 1", {0, 1});
+  RanksJob offline(computing_keys() + ", rank_loads: 1", {0, 1});
   offline.model.set_online(1, false);
   EXPECT_NEAR(offline.seconds(), 10, 1e-9);
 }
 
 TEST(Ranks, TheHeavyRankCanChangeWithThePhase) {
-  const std::string phase = computing + ", length: 1s, rank_loads: ";
+  const std::string phase = computing_keys() + ", length: 1s, rank_loads: ";
   EXPECT_NEAR(RanksJob(phase + "[1, 0.5]}, {" + phase + "[0.5, 1]", {0, 1}).cap({1}, 1300).seconds(), 15, 1e-6);
 }
 
