@@ -24,7 +24,6 @@ EnergyAccumulator::EnergyAccumulator(const Meter& meter)
 void EnergyAccumulator::update(const std::optional<std::string>& text, SteadyTime time) {
   const auto value = value_in(text, format_);
   readable_ = value.has_value();
-  power_.reset();
   if (!value) return;
   const Reading reading{*value, time};
   if (!first_) first_ = reading;
@@ -36,8 +35,14 @@ void EnergyAccumulator::update(const std::optional<std::string>& text, SteadyTim
     return;
   }
   total_ += *energy;
-  power_ = *energy / Seconds(time - before->time);
   peak_ = std::max(peak_ * 0.999, *energy / std::max(Seconds(time - before->time), Seconds(0.1)));
+}
+
+std::optional<Power> EnergyAccumulator::end_sample() {
+  if (!last_ || !readable_) return std::nullopt;
+  const auto start = std::exchange(sample_end_, SampleEnd{total_, last_->time, gaps_});
+  if (!start || start->gaps != gaps_ || last_->time <= start->time) return std::nullopt;
+  return (total_ - start->total) / Seconds(last_->time - start->time);
 }
 
 std::optional<Energy> EnergyAccumulator::missed_since(Reading earlier) const {

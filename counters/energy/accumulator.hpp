@@ -16,8 +16,9 @@ class EnergyAccumulator {
   void update(const std::optional<std::string>& text, SteadyTime time);
 
   Energy total() const { return total_; }
-  /// Between the last two readings; nothing if the last one failed or was not believed.
-  std::optional<Power> power() const { return power_; }
+  /// Ends a sample at the last reading, and gives the mean power since the end of the one before, however often the
+  /// meter was read in between. Nothing if the last reading failed, or if energy went uncounted.
+  std::optional<Power> end_sample();
   /// Whether the last reading succeeded.
   bool readable() const { return readable_; }
   /// How often energy went uncounted.
@@ -33,6 +34,12 @@ class EnergyAccumulator {
   std::optional<Energy> missed_since(Reading earlier) const;
 
  private:
+  struct SampleEnd {
+    Energy total;
+    SteadyTime time;
+    std::uint64_t gaps = 0;
+  };
+
   std::optional<Energy> energy_between(Reading before, Reading after) const;
 
   Meter::Format format_;
@@ -44,7 +51,7 @@ class EnergyAccumulator {
   std::optional<Reading> first_;
   std::optional<Reading> last_;
   Energy total_;
-  std::optional<Power> power_;
+  std::optional<SampleEnd> sample_end_;
   bool readable_ = false;
   std::uint64_t gaps_ = 0;
 };

@@ -38,13 +38,17 @@ class EnergyMeters::Reader {
       }
       was_quick_ = steady_now() - asked_ < quick;
       busy_ = false;
-      fresh_ = true;
+      if (std::exchange(ends_sample_, false)) {
+        for (Channel& channel : channels_) channel.power = channel.energy.end_sample();
+      }
       changed_.notify_all();
     }
   }
 
-  void request() {
+  /// A reading between two samples adds to the totals only, so that a sample's power always spans the whole sample.
+  void request(bool ends_sample) {
     const std::scoped_lock lock(mutex_);
+    ends_sample_ = ends_sample_ || ends_sample;
     if (std::exchange(busy_, true)) return;
     asked_ = steady_now();
     changed_.notify_all();
@@ -62,13 +66,12 @@ class EnergyMeters::Reader {
     if (was_quick_ && asked_ > after(deadline, Seconds(-1))) {
       was_quick_ = changed_.wait_until(lock, deadline, [this] { return !busy_; });
     }
-    const bool fresh = marks == nullptr && std::exchange(fresh_, false);
-    for (const Channel& channel : channels_) {
+    for (Channel& channel : channels_) {
       if (const auto last = channel.energy.last(); last && marks) {
         marks->push_back({channel.file.path(), last->value, last->time.time_since_epoch()});
       }
       EnergyReading& reading = readings[channel.reading];
-      const auto power = fresh ? channel.energy.power() : std::nullopt;
+      const auto power = marks ? std::nullopt : std::exchange(channel.power, std::nullopt);
       reading.total += channel.energy.total();
       reading.gaps += channel.energy.gaps();
       reading.power = reading.power && power ? std::optional(*reading.power + *power) : std::nullopt;
@@ -94,6 +97,8 @@ class EnergyMeters::Reader {
     EnergyAccumulator energy;
     std::size_t reading;
     Seconds last_read_took{};
+    /// Of the last sample, until it is collected.
+    std::optional<Power> power;
   };
 
   /// A thread that is held up between reading a meter and the clock would report a false power, twice. So a read that
@@ -114,7 +119,7 @@ class EnergyMeters::Reader {
   std::condition_variable changed_;
   SteadyTime asked_;
   bool busy_ = false;
-  bool fresh_ = false;
+  bool ends_sample_ = false;
   bool was_quick_ = true;
   bool stopping_ = false;
 };
@@ -140,14 +145,16 @@ EnergyMeters::~EnergyMeters() {
 }
 
 void EnergyMeters::request() {
-  for (const auto& reader : readers_) reader->request();
+  for (const auto& reader : readers_) reader->request(true);
 }
 
 void EnergyMeters::collect(SteadyTime deadline) { gather(readings_, deadline, nullptr); }
 
 MeterSnapshot EnergyMeters::snapshot(SteadyTime deadline) {
   MeterSnapshot snapshot{readings_, {}};
-  if (deadline > steady_now()) request();
+  if (deadline > steady_now()) {
+    for (const auto& reader : readers_) reader->request(false);
+  }
   gather(snapshot.readings, deadline, &snapshot.marks);
   return snapshot;
 }

@@ -18,7 +18,7 @@ struct EnergyReading {
   Energy total;
   /// What the last `collect` added to the total.
   Energy added;
-  /// Nothing unless the meter answered during the last interval.
+  /// The mean between the last two requests; nothing unless the meter answered during the last interval.
   std::optional<Power> power;
   /// False while the meter cannot be read, or has not answered for long.
   bool up = false;
@@ -46,13 +46,14 @@ class EnergyMeters {
   EnergyMeters& operator=(const EnergyMeters&) = delete;
   ~EnergyMeters();
 
-  /// Asks every source that is not still busy for a new reading.
+  /// Ends a sample: asks every source that is not still busy for a new reading.
   void request();
   /// Takes in what has come. Waits until the deadline only for sources that were quick last time.
   void collect(SteadyTime deadline);
 
   std::span<const EnergyReading> readings() const { return readings_; }
-  /// The totals between two samples, as fresh as they get by the deadline. `readings` stays as it is.
+  /// The totals between two samples, as fresh as they get by the deadline. `readings` stays as it is, and
+  /// the sample goes on.
   MeterSnapshot snapshot(SteadyTime deadline);
   /// Parallel to `readings`: the energy between the marks and the start of the totals, where that can be told.
   std::vector<std::optional<Energy>> missed_since(std::span<const MeterMark> marks) const;

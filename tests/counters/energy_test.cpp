@@ -1,3 +1,4 @@
+#include "ecos/base/time.hpp"
 #include "ecos/counters/energy/accumulator.hpp"
 #include "ecos/counters/energy/meters.hpp"
 #include "support.hpp"
@@ -64,9 +65,10 @@ TEST(EnergyAccumulator, CountsAcrossAWrap) {
 TEST(EnergyAccumulator, AResetOrAJumpIsAGapNotASpike) {
   Zone zone;
   zone.read(0, 5000);
+  zone.energy.end_sample();
   zone.read(1, 20);
   zone.read(2, 9000);
-  EXPECT_EQ(zone.energy.power(), std::nullopt);
+  EXPECT_EQ(zone.energy.end_sample(), std::nullopt);
   zone.read(3, 9100);
   EXPECT_EQ(zone.energy.total(), joules(100));
   EXPECT_EQ(zone.energy.gaps(), 2U);
@@ -82,6 +84,42 @@ TEST(EnergyAccumulator, BridgesAShortOutageButNotOneThatMayHideAWrap) {
   zone.read(200, 400);
   EXPECT_EQ(zone.energy.total(), joules(300));
   EXPECT_EQ(zone.energy.gaps(), 1U);
+}
+
+TEST(EnergyAccumulator, PowerSpansTheSampleWhateverIsReadWithinIt) {
+  Zone zone;
+  zone.read(0, 0);
+  EXPECT_EQ(zone.energy.end_sample(), std::nullopt);
+  zone.read(0.999, 100);
+  zone.read(1, 100);
+  EXPECT_EQ(zone.energy.end_sample(), watts(100));
+  zone.energy.update(std::nullopt, at_second(1.5));
+  zone.read(2, 300);
+  EXPECT_EQ(zone.energy.end_sample(), watts(200));
+  zone.read(2.5, 0);
+  zone.read(3, 100);
+  EXPECT_EQ(zone.energy.end_sample(), std::nullopt) << "the reset has left only half of the sample";
+  zone.read(3.5, 150);
+  zone.energy.update(std::nullopt, at_second(4));
+  EXPECT_EQ(zone.energy.end_sample(), std::nullopt);
+}
+
+TEST(Meters, AJobsSnapshotDoesNotShortenTheSample) {
+  const TempTree tree({{"energy", "0"}, {"unused", ""}});
+  const SteadyTime start = steady_now();
+  const auto soon = [] { return after(steady_now(), Seconds(0.5)); };
+  EnergyMeters meters({{.source = "rapl", .socket = 0, .path = tree.path("energy")}});
+  while (!meters.readings()[0].up) meters.collect(soon());
+
+  tree.write("energy", "1000000");
+  while (meters.snapshot(soon()).readings[0].total != joules(1)) {
+  }
+  meters.collect(soon());
+  EXPECT_EQ(meters.readings()[0].power, std::nullopt) << "a snapshot ends no sample";
+
+  meters.request();
+  while (!meters.readings()[0].power) meters.collect(soon());
+  EXPECT_GE(meters.readings()[0].power, joules(1) / Seconds(steady_now() - start));
 }
 
 TEST(EnergyAccumulator, ReadsCraysJoulesAndIntegratesAnAverage) {
