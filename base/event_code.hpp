@@ -30,6 +30,9 @@ struct CounterSettings {
   /// In place of the built-in table's events.
   std::optional<EventCode> stalls;
   std::optional<EventCode> misses;
+  std::optional<EventCode> flops;
+  /// False leaves the counter that flops would take to other tools.
+  bool count_flops = true;
 
   bool operator==(const CounterSettings&) const = default;
 };

@@ -88,6 +88,8 @@ void read_config(Section& top, DaemonConfig& config) {
   top.section("events", [&](Section& events) {
     read_event(events, "stalls", config.counters.stalls);
     read_event(events, "misses", config.counters.misses);
+    read_event(events, "flops", config.counters.flops);
+    events.get("count_flops", config.counters.count_flops, parse_bool);
   });
   top.get_optional("floor", config.floor, parse_frequency);
   top.get_optional("node_type", config.node_type, name_text);

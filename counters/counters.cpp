@@ -21,7 +21,8 @@ bool possible(const ThreadSample& thread, Seconds elapsed) {
   const double seconds = elapsed.count() * 2 + 0.5;
   return thread.cycles < 1e10 * seconds && thread.instructions <= thread.cycles * 16 + 1e6 &&
          thread.misses < 1e10 * seconds && thread.stall_cycles <= thread.cycles * 1.5 + 1e6 &&
-         thread.busy.count() < seconds && (thread.instructions > 0 || thread.cycles < 1e6);
+         thread.flops <= thread.cycles * 256 + 1e6 && thread.busy.count() < seconds &&
+         (thread.instructions > 0 || thread.cycles < 1e6);
 }
 
 }  // namespace
@@ -100,13 +101,17 @@ const Sample& Counters::read(std::int64_t index) {
 }
 
 void Counters::vet_threads() {
+  ThreadSample reported;
   ThreadSample all;
   for (ThreadSample& thread : sample_.threads) {
+    reported += thread;
     if (!possible(thread, sample_.elapsed)) thread = {};
     all += thread;
   }
-  // Even an idle node takes timer interrupts, and any program that runs for long misses a cache.
-  frozen_samples_ = all.valid && all.cycles == 0 ? std::min(frozen_samples_ + 1, samples_to_suspect) : 0;
+  // Even an idle node takes timer interrupts, and any program that runs for long misses a cache. Cycles
+  // prove nothing, since they may come from APERF, which no tool can stop.
+  frozen_samples_ =
+      reported.valid && reported.instructions == 0 ? std::min(frozen_samples_ + 1, samples_to_suspect) : 0;
   if (all.stall_cycles > 0) stall_free_samples_ = 0;
   if (all.stall_cycles == 0 && all.misses > all.instructions * 1e-3) {
     stall_free_samples_ = std::min(stall_free_samples_ + 1, samples_to_call_dead);

@@ -26,6 +26,7 @@ class Counters {
 
   /// "likwid", "perf" or "none".
   std::string_view source_name() const { return source_ ? source_->name() : "none"; }
+  bool counts_flops() const { return source_ && source_->counts_flops(); }
   /// Whether the last sample held counts to trust.
   bool counting() const { return counting_; }
   /// Whether it held none because someone else is measuring.
@@ -51,7 +52,7 @@ class Counters {
   SteadyTime last_read_;
   bool lent_ = false;
   bool counting_ = false;
-  /// Samples in a row without a cycle anywhere, and with much work but not one stall.
+  /// Samples in a row without an instruction anywhere, and with much work but not one stall.
   int frozen_samples_ = 0;
   int stall_free_samples_ = 0;
   Sample sample_;

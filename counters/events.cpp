@@ -8,8 +8,8 @@ namespace {
 using Models = std::vector<std::pair<int, int>>;
 
 Microarchitecture intel(std::string_view name, std::initializer_list<int> models, Event stalls, Event misses,
-                        std::string_view pmu) {
-  Microarchitecture row{name, Vendor::intel, 6, {}, stalls, misses, pmu};
+                        std::vector<Event> flops, std::string_view pmu) {
+  Microarchitecture row{name, Vendor::intel, 6, {}, stalls, misses, std::move(flops), pmu};
   for (const int model : models) row.models.emplace_back(model, model);
   return row;
 }
@@ -45,28 +45,44 @@ std::vector<Microarchitecture> build_table() {
   const Event backend_memory_stalls{{0x4005}, "", "STALL_BACKEND_MEM"};
   const Event arm_misses{{0x37}, "", "LL_CACHE_MISS_RD"};
 
+  // All widths and precisions on one counter, unweighted: a measure of progress within a phase, and no flop count.
+  // Before Broadwell no event serves. LIKWID has no name for these masks.
+  const std::vector<Event> avx2_flops{{{0xC7, 0x3F}, "", "FP_ARITH_INST_RETIRED"}};
+  const std::vector<Event> avx512_flops{{{0xC7, 0xFF}, "", "FP_ARITH_INST_RETIRED"}};
+  // Zen 4 has a bit for bfloat16. On Zen 5 the higher bits narrow the count to one type.
+  const std::vector<Event> zen2_flops{{{0x03, 0x0F}, "RETIRED_SSE_AVX_FLOPS_ALL", "RETIRED_SSE_AVX_FLOPS"}};
+  const std::vector<Event> zen4_flops{{{0x03, 0x1F}, "", "RETIRED_SSE_AVX_FLOPS"}};
+  const std::vector<Event> zen5_flops{{{0x03, 0x0F}, "", "RETIRED_SSE_AVX_FLOPS"}};
+  const std::vector<Event> neon_flops{{{0x75}, "", "VFP_SPEC"}, {{0x74}, "", "ASE_SPEC"}};
+  const std::vector<Event> sve_flops{{{0x80C0}, "", "FP_SCALE_OPS_SPEC"}, {{0x80C1}, "", "FP_FIXED_OPS_SPEC"}};
+
   return {
-      intel("Sandy Bridge", {42, 45}, l2_stalls, l3_misses, "snb_ep"),
-      intel("Ivy Bridge", {58, 62}, l2_stalls, l3_misses, "ivb_ep"),
-      intel("Haswell", {60, 63, 69, 70}, l2_stalls, llc_misses, "hsw_ep"),
-      intel("Broadwell", {61, 71, 79, 86}, l2_stalls, llc_misses, "bdw_ep"),
-      intel("Skylake", {78, 94, 142, 158, 165, 166}, l3_stalls, llc_misses, "skl"),
-      intel("Skylake-SP, Cascade Lake, Cooper Lake", {85}, l3_stalls, llc_misses, "skx"),
-      intel("Ice Lake-SP", {106, 108}, l3_stalls, new_llc_misses, "icx"),
-      intel("Ice Lake, Tiger Lake, Rocket Lake", {125, 126, 140, 141, 167}, l3_stalls, new_llc_misses, "icl"),
-      intel("Sapphire Rapids, Emerald Rapids", {143, 207}, memory_stalls, new_llc_misses, "spr"),
-      intel("Granite Rapids", {173, 174}, memory_stalls, new_llc_misses, ""),
+      intel("Sandy Bridge", {42, 45}, l2_stalls, l3_misses, {}, "snb_ep"),
+      intel("Ivy Bridge", {58, 62}, l2_stalls, l3_misses, {}, "ivb_ep"),
+      intel("Haswell", {60, 63, 69, 70}, l2_stalls, llc_misses, {}, "hsw_ep"),
+      intel("Broadwell", {61, 71, 79, 86}, l2_stalls, llc_misses, avx2_flops, "bdw_ep"),
+      intel("Skylake", {78, 94, 142, 158, 165, 166}, l3_stalls, llc_misses, avx512_flops, "skl"),
+      intel("Skylake-SP, Cascade Lake, Cooper Lake", {85}, l3_stalls, llc_misses, avx512_flops, "skx"),
+      intel("Ice Lake-SP", {106, 108}, l3_stalls, new_llc_misses, avx512_flops, "icx"),
+      intel("Ice Lake, Tiger Lake, Rocket Lake", {125, 126, 140, 141, 167}, l3_stalls, new_llc_misses, avx512_flops,
+            "icl"),
+      intel("Sapphire Rapids, Emerald Rapids", {143, 207}, memory_stalls, new_llc_misses, avx512_flops, "spr"),
+      intel("Granite Rapids", {173, 174}, memory_stalls, new_llc_misses, avx512_flops, ""),
       hybrid(intel("Alder Lake, Raptor Lake, Meteor Lake", {151, 154, 170, 172, 183, 186, 191}, memory_stalls,
-                   new_llc_misses, "")),
-      {"Zen 2", Vendor::amd, 0x17, Models{{0x30, 0xAF}}, zen2_stalls, zen2_misses, "amd64_fam17h_zen2", true},
-      {"Zen 3", Vendor::amd, 0x19, Models{{0x00, 0x0F}, {0x20, 0x5F}}, zen3_stalls, zen3_misses, "amd64_fam19h_zen3",
+                   new_llc_misses, avx2_flops, "")),
+      {"Zen 2", Vendor::amd, 0x17, Models{{0x30, 0xAF}}, zen2_stalls, zen2_misses, zen2_flops, "amd64_fam17h_zen2",
        true},
-      {"Zen 4", Vendor::amd, 0x19, Models{{0x10, 0x1F}, {0x60, 0xAF}}, zen4_stalls, zen4_misses, "amd64_fam19h_zen4"},
-      {"Zen 5", Vendor::amd, 0x1A, Models{{0x00, 0x4F}, {0x60, 0x7F}}, zen4_stalls, zen4_misses, ""},
-      {"Neoverse N1", Vendor::arm, 0x41, Models{{0xD0C, 0xD0C}}, backend_stalls, arm_misses, "arm_n1", true},
-      {"Neoverse N2", Vendor::arm, 0x41, Models{{0xD49, 0xD49}}, backend_memory_stalls, arm_misses, "arm_n2"},
+      {"Zen 3", Vendor::amd, 0x19, Models{{0x00, 0x0F}, {0x20, 0x5F}}, zen3_stalls, zen3_misses, zen2_flops,
+       "amd64_fam19h_zen3", true},
+      {"Zen 4", Vendor::amd, 0x19, Models{{0x10, 0x1F}, {0x60, 0xAF}}, zen4_stalls, zen4_misses, zen4_flops,
+       "amd64_fam19h_zen4"},
+      {"Zen 5", Vendor::amd, 0x1A, Models{{0x00, 0x4F}, {0x60, 0x7F}}, zen4_stalls, zen4_misses, zen5_flops, ""},
+      {"Neoverse N1", Vendor::arm, 0x41, Models{{0xD0C, 0xD0C}}, backend_stalls, arm_misses, neon_flops, "arm_n1",
+       true},
+      {"Neoverse N2", Vendor::arm, 0x41, Models{{0xD49, 0xD49}}, backend_memory_stalls, arm_misses, sve_flops,
+       "arm_n2"},
       {"Neoverse V1, V2", Vendor::arm, 0x41, Models{{0xD40, 0xD40}, {0xD4F, 0xD4F}}, backend_memory_stalls, arm_misses,
-       ""},
+       sve_flops, ""},
   };
 }
 
@@ -105,6 +121,8 @@ std::optional<Microarchitecture> events_for(const CpuIdentity& cpu, const Counte
     events.proxy = false;
   }
   if (settings.misses) events.misses = Event{*settings.misses, "", ""};
+  if (settings.flops) events.flops = {Event{*settings.flops, "", ""}};
+  if (!settings.count_flops) events.flops.clear();
   return events;
 }
 

@@ -27,6 +27,8 @@ struct Microarchitecture {
   std::vector<std::pair<int, int>> models;
   Event stalls;
   std::optional<Event> misses;
+  /// Their sum is the floating-point work: none, one, or on Arm two.
+  std::vector<Event> flops;
   /// libpfm4's name for the PMU.
   std::string_view pmu;
   /// The stall event counts something that only goes along with waiting for memory.

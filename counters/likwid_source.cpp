@@ -55,18 +55,26 @@ Result<std::unique_ptr<CounterSource>> LikwidSource::open(const CpuSet& cpus, co
                                    "--stalls", argument_for(events.stalls)};
   if (events.misses) command.insert(command.end(), {"--misses", argument_for(*events.misses)});
   if (identity.vendor == Vendor::intel) command.emplace_back("--intel");
+  const auto flops = events.flops.empty() ? std::nullopt : std::optional(argument_for(events.flops.front()));
 
-  auto source = std::make_unique<LikwidSource>(cpus, identity, std::move(command));
-  source->start();
-  if (source->stage_ == Stage::starting) source->receive(after(steady_now(), patience));
+  auto source = std::make_unique<LikwidSource>(cpus, identity, std::move(command), flops);
+  const auto attempt = [&] {
+    source->state_ = State::counting;
+    source->start();
+    if (source->stage_ == Stage::starting) source->receive(after(steady_now(), patience));
+  };
+  attempt();
+  if (!source->ask_for_flops_) attempt();
   if (source->state_ == State::unusable || source->state_ == State::failed) return fail("{}", source->fault_->message);
   return source;
 }
 
-LikwidSource::LikwidSource(CpuSet cpus, CpuIdentity identity, std::vector<std::string> command)
+LikwidSource::LikwidSource(CpuSet cpus, CpuIdentity identity, std::vector<std::string> command,
+                           std::optional<std::string> flops)
     : cpus_(std::move(cpus)),
       identity_(std::move(identity)),
       command_(std::move(command)),
+      flops_(std::move(flops)),
       retry_delay_(first_retry),
       counts_(cpus_.size()) {}
 
@@ -110,6 +118,7 @@ void LikwidSource::start() {
   // LIKWID prints a line for every register that it cannot reach; the child's reports carry the cause.
   const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
   std::vector<std::string> command = command_;
+  if (flops_ && ask_for_flops_) command.insert(command.end(), {"--flops", *flops_});
   // A tool that was killed leaves its selectors running.
   if (std::exchange(saw_user_, false)) command.emplace_back("--reclaim");
   auto child = Child::start(command, {theirs.get(), nowhere.get(), nowhere.get()});
@@ -143,11 +152,15 @@ bool LikwidSource::receive(SteadyTime deadline) {
     give_up(State::failed, fmt::format("ecos-likwid ended with status {}", child_->wait(Seconds(0.01)).value_or(0)));
   } else if (report.version != likwid::wire_version || std::cmp_not_equal(size, expected)) {
     give_up(State::unusable, "ecos-likwid is of another version than ecosd");
+  } else if (report.state == State::outdated) {
+    stop();
+    stage_end_ = steady_now();
   } else if (report.state != State::counting) {
     report.cause.back() = '\0';
     give_up(report.state, report.cause.data());
   } else {
     state_ = State::counting;
+    counts_flops_ = report.counts_flops;
     if (report.reference_hertz > 0) reference_ = hertz(report.reference_hertz);
     if (reference_.si() == 0) reference_ = nominal_clock(identity_).value_or(Frequency());
   }
@@ -167,6 +180,11 @@ void LikwidSource::give_up(State state, const std::string& cause) {
     stage_end_ = after(steady_now(), retry_delay_);
     retry_delay_ = std::min(retry_delay_ * 2, longest_retry);
   }
+  // The next child tries without flops at once. If it fails too, they were not the cause, and the one after has them.
+  if (state == State::unusable && flops_) {
+    ask_for_flops_ = !ask_for_flops_;
+    if (!ask_for_flops_) stage_end_ = steady_now();
+  }
 }
 
 void LikwidSource::convert(std::span<ThreadSample> threads, Seconds elapsed) const {
@@ -177,7 +195,8 @@ void LikwidSource::convert(std::span<ThreadSample> threads, Seconds elapsed) con
                     .stall_cycles = counts->stall_cycles,
                     .instructions = counts->instructions,
                     .misses = counts->misses,
-                    .busy = busy_time(counts->cycles, counts->reference_cycles, reference_, elapsed)};
+                    .busy = busy_time(counts->cycles, counts->reference_cycles, reference_, elapsed),
+                    .flops = counts->flops};
     ++counts;
   }
 }

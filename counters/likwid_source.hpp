@@ -22,12 +22,13 @@ class LikwidSource final : public CounterSource {
   static Result<std::unique_ptr<CounterSource>> open(const CpuSet& cpus, const CpuIdentity& identity,
                                                      const Microarchitecture& events, Seconds patience);
 
-  LikwidSource(CpuSet cpus, CpuIdentity identity, std::vector<std::string> command);
+  LikwidSource(CpuSet cpus, CpuIdentity identity, std::vector<std::string> command, std::optional<std::string> flops);
   LikwidSource(const LikwidSource&) = delete;
   LikwidSource& operator=(const LikwidSource&) = delete;
   ~LikwidSource() override;
 
   std::string_view name() const override { return "likwid"; }
+  bool counts_flops() const override { return counts_flops_; }
   std::optional<Fault> read(std::span<ThreadSample> threads, Seconds elapsed, SteadyTime deadline) override;
 
  private:
@@ -44,6 +45,10 @@ class LikwidSource final : public CounterSource {
   CpuSet cpus_;
   CpuIdentity identity_;
   std::vector<std::string> command_;
+  /// The argument for the floating-point event, whether the next child gets it, and whether the last one counted it.
+  std::optional<std::string> flops_;
+  bool ask_for_flops_ = true;
+  bool counts_flops_ = false;
   std::optional<Child> child_;
   Fd socket_;
   Stage stage_ = Stage::resting;

@@ -25,6 +25,8 @@ struct PerfEvents {
   std::optional<PerfEvent> misses;
   std::optional<PerfEvent> reference_cycles;
   Frequency reference;
+  /// Summed. They are counted on all CPUs or on none, and only while there is room for them beside all the others.
+  std::vector<PerfEvent> flops;
 };
 
 PerfEvents perf_events_for(const CpuIdentity& identity, const Microarchitecture& events);
@@ -36,7 +38,7 @@ struct GroupReading {
   std::uint64_t size = 0;
   std::uint64_t time_enabled = 0;
   std::uint64_t time_running = 0;
-  std::array<std::uint64_t, 5> values{};
+  std::array<std::uint64_t, 7> values{};
 };
 
 /// Whether the kernel kept the group on the PMU between two reads. Counts of a multiplexed group are guesses.
@@ -50,6 +52,7 @@ class PerfSource final : public CounterSource {
   static Result<std::unique_ptr<CounterSource>> open(const CpuSet& cpus, const PerfEvents& events);
 
   std::string_view name() const override { return "perf"; }
+  bool counts_flops() const override { return counts_flops_; }
   std::optional<Fault> read(std::span<ThreadSample> threads, Seconds elapsed, SteadyTime deadline) override;
 
  private:
@@ -59,6 +62,8 @@ class PerfSource final : public CounterSource {
     std::vector<Fd> events;
     std::optional<std::size_t> misses_at;
     std::optional<std::size_t> reference_at;
+    /// The floating-point events are those from here on.
+    std::size_t flops_at = 0;
     /// Reference cycles that belong to another PMU, and so cannot join the group.
     Fd lone_reference;
     std::uint64_t last_lone_reference = 0;
@@ -67,9 +72,17 @@ class PerfSource final : public CounterSource {
 
   static Result<Group> open_group(Cpu cpu, const PerfEvents& events);
   ThreadSample read_group(Group& group, Seconds elapsed) const;
+  void add_flops();
+  void drop_flops();
+  void share_counters(bool crowded);
 
   std::vector<Group> groups_;
   Frequency reference_;
+  std::vector<PerfEvent> flops_;
+  bool counts_flops_ = false;
+  /// Since the flops gave way to another tool: the samples until the next try, and between the last two.
+  std::int64_t flops_due_in_ = 0;
+  std::int64_t flops_pause_ = 0;
   bool started_ = false;
 };
 

@@ -15,6 +15,8 @@ class CounterSource {
   virtual ~CounterSource() = default;
 
   virtual std::string_view name() const = 0;
+  /// Where this is false, the flops of all threads are zero.
+  virtual bool counts_flops() const = 0;
   /// Fills in the counts since the last call, by CPU, and returns by the deadline. `threads` comes in invalid, and
   /// stays so wherever the source cannot vouch for a count. Reports why, if something is wrong.
   virtual std::optional<Fault> read(std::span<ThreadSample> threads, Seconds elapsed, SteadyTime deadline) = 0;

@@ -44,6 +44,12 @@ std::string describe(const Event& event) {
   return event.pfm.empty() ? code : fmt::format("{} ({})", event.pfm, code);
 }
 
+std::optional<std::string> describe_flops(const Microarchitecture& events) {
+  std::vector<std::string> parts;
+  for (const Event& event : events.flops) parts.push_back(describe(event));
+  return parts.empty() ? std::nullopt : std::optional(join(parts, " + "));
+}
+
 Json to_json(const Survey& survey, const Assessment& assessment, const DaemonConfig& config) {
   Json json{{"verdict", verdict_names.of(assessment.verdict)},
             {"cpu", survey.cpu.name},
@@ -57,6 +63,7 @@ Json to_json(const Survey& survey, const Assessment& assessment, const DaemonCon
             {"policies", survey.policies.size()},
             {"clock_domains", survey.layout.domains.size()},
             {"counters", survey.counters(config.counters.source)},
+            {"counts_flops", !survey.flops_obstacle(config.counters)},
             {"events", nullptr},
             {"lockdown", survey.locked_down},
             {"rivals", survey.rivals}};
@@ -74,7 +81,8 @@ Json to_json(const Survey& survey, const Assessment& assessment, const DaemonCon
     json["events"] = {{"microarchitecture", survey.events->name},
                       {"stalls", describe(survey.events->stalls)},
                       {"proxy", survey.events->proxy},
-                      {"misses", survey.events->misses ? Json(describe(*survey.events->misses)) : Json()}};
+                      {"misses", survey.events->misses ? Json(describe(*survey.events->misses)) : Json()},
+                      {"flops", describe_flops(*survey.events)}};
   }
   for (const Meter& meter : survey.meters) {
     json["energy"].push_back({{"source", meter.source},
@@ -124,7 +132,10 @@ void print_text(const Survey& survey, const Assessment& assessment, const Daemon
   print_row("Events", survey.events ? survey.events->name : "none known");
   if (survey.events) print_row("", "stalls: " + describe(survey.events->stalls));
   if (survey.events && survey.events->misses) print_row("", "misses: " + describe(*survey.events->misses));
+  if (const auto flops = survey.events ? describe_flops(*survey.events) : std::nullopt)
+    print_row("", "flops: " + *flops);
   print_row("Counters", survey.counters(config.counters.source).value_or("none"));
+  print_row("Flops", survey.flops_obstacle(config.counters) ? "not counted" : "counted");
   std::vector<std::string> meters;
   for (const Meter& meter : survey.meters) {
     meters.push_back(fmt::format("{}{} ({})", energy_domain_names.of(meter.domain),

@@ -92,6 +92,7 @@ class Assessor {
     add(source && survey_.nmi_watchdog,
         {"nmi_watchdog", Severity::warning, "the NMI watchdog holds a counter that ECOS needs too",
          "set the sysctl kernel.nmi_watchdog=0"});
+    if (const auto obstacle = survey_.flops_obstacle(config_.counters)) add(source.has_value(), *obstacle);
     add(survey_.events->proxy,
         {"stall_proxy", Severity::note, "this CPU has no true memory-stall event, so a related one stands in",
          "none with policy budget, which measures the cost; avoid policy threshold"});
@@ -164,6 +165,27 @@ class Assessor {
 std::optional<std::string> Survey::counters(CounterChoice choice) const {
   if (choice != CounterChoice::perf && !likwid_obstacle) return "likwid";
   if (choice != CounterChoice::likwid && !perf_obstacle) return "perf";
+  return std::nullopt;
+}
+
+std::optional<Fault> Survey::flops_obstacle(const CounterSettings& settings) const {
+  const auto because = [](std::string_view cause, std::string remedy) {
+    return Fault{"no_flops", Severity::note,
+                 fmt::format("flops are not counted, so jobs that poll while they wait save less: {}", cause),
+                 std::move(remedy)};
+  };
+  const auto source = counters(settings.source);
+  if (!source || !events) return because("there are no counters", "see the other findings");
+  if (!settings.count_flops) return because("the config says so", "set events.count_flops: true");
+  if (events->flops.empty()) {
+    return because("ECOS knows no event for them on this CPU",
+                   "if it has one, name it under events.flops in the config");
+  }
+  // Through perf, ECOS needs all six of Zen's counters.
+  if (source == "perf" && cpu.vendor == Vendor::amd && nmi_watchdog) {
+    return because("the NMI watchdog holds the last counter",
+                   "set the sysctl kernel.nmi_watchdog=0, and restart ecosd");
+  }
   return std::nullopt;
 }
 

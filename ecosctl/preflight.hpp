@@ -38,6 +38,8 @@ struct Survey {
 
   /// The source that the daemon would take.
   std::optional<std::string> counters(CounterChoice choice) const;
+  /// Why that source would count no flops; nothing if it would.
+  std::optional<Fault> flops_obstacle(const CounterSettings& settings) const;
 };
 
 Result<Survey> survey_machine(const DaemonConfig& config);

@@ -42,6 +42,7 @@ class Replayer {
     const auto share = [&](double count) { return decisions_ > 0 ? std::optional(count / decisions_) : std::nullopt; };
     if (json_) {
       Json summary{{"samples", samples_},
+                   {"version_1_samples", version_1_samples_},
                    {"differing_samples", differing_},
                    {"identical", differing_ == 0},
                    {"first_difference", first_difference_},
@@ -58,6 +59,12 @@ class Replayer {
                show_percent(share(recorded_capped_)));
     if (differing_ == 0) fmt::print("Every decision is identical to the recorded one.\n");
     if (differing_ > 0) fmt::print("{} samples differ, the first being number {}.\n", differing_, *first_difference_);
+    if (differing_ > 0 && version_1_samples_ > 0 && config_.governor.policy == PolicyKind::budget) {
+      fmt::print(
+          "An earlier release recorded {} of the samples. It counted no flops, and its policy budget was not this one, "
+          "so the same config can decide differently.\n",
+          version_1_samples_);
+    }
     if (cut_lines > 0) fmt::print("{} lines that a crash cut off were skipped.\n", cut_lines);
     fmt::print("\n{}", table.to_string());
   }
@@ -79,6 +86,7 @@ class Replayer {
     }
     const Decision& decision = governor_->decide(tick.sample, tick.in_force, constraints);
     ++samples_;
+    if (start_->version == 1) ++version_1_samples_;
     if (decision.caps != tick.caps && differing_++ == 0) first_difference_ = samples_;
     std::string line = fmt::format("{}:", samples_);
     for (std::size_t domain = 0; domain < decision.caps.size(); ++domain) {
@@ -98,6 +106,7 @@ class Replayer {
   std::optional<TraceStart> start_;
   std::optional<Governor> governor_;
   std::size_t samples_ = 0;
+  std::size_t version_1_samples_ = 0;
   std::size_t differing_ = 0;
   std::optional<std::size_t> first_difference_;
   double decisions_ = 0;

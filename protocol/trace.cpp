@@ -8,13 +8,15 @@ namespace ecos {
 
 // NOLINTBEGIN(misc-use-internal-linkage): in an unnamed namespace, argument-dependent lookup would miss these.
 inline void to_json(Json& json, const ThreadSample& thread) {
-  if (thread.valid) json = {thread.cycles, thread.stall_cycles, thread.instructions, thread.misses, thread.busy};
+  if (thread.valid)
+    json = {thread.cycles, thread.stall_cycles, thread.instructions, thread.misses, thread.busy, thread.flops};
 }
 
 inline void from_json(const Json& json, ThreadSample& thread) {
   if (json.is_null()) return;
   const auto values = json.get<std::array<double, 5>>();
   thread = {true, values[0], values[1], values[2], values[3], Seconds(values[4])};
+  if (json.size() > values.size()) json.at(values.size()).get_to(thread.flops);
 }
 
 inline void to_json(Json& json, const CapInForce& state) { json = Json::array({state.cap, state.writable}); }
@@ -27,7 +29,7 @@ ECOS_JSON_FIELDS(inline, Topology, cores)
 ECOS_JSON_FIELDS(inline, ClockDomain, cpus, baseline, steps)
 ECOS_JSON_FIELDS(inline, Sample, index, elapsed, weight, threads, socket_power, node_power)
 ECOS_JSON_FIELDS(inline, TraceConstraint, cpus, hold, max_slowdown, job, nodes)
-ECOS_JSON_FIELDS(inline, TraceStart, interval_s, topology, domains)
+ECOS_JSON_FIELDS(inline, TraceStart, interval_s, topology, domains, version)
 ECOS_JSON_FIELDS(inline, TraceTick, sample, in_force, caps, constraints)
 
 namespace {
@@ -68,14 +70,14 @@ bool fits(const TraceTick& tick, const TraceStart& start) {
 
 std::string format_trace_line(const TraceLine& line) {
   Json json = std::visit([](const auto& content) { return Json(content); }, line);
-  if (std::holds_alternative<TraceStart>(line)) json.update({{"format", "ecos-trace"}, {"version", trace_version}});
+  if (std::holds_alternative<TraceStart>(line)) json["format"] = "ecos-trace";
   return to_text(json) + '\n';
 }
 
 Result<TraceLine> parse_trace_line(std::string_view text, const TraceStart* start) {
   Json json = parse_json(text);
   if (json.is_object() && json["format"] == "ecos-trace") {
-    if (json["version"] != trace_version) {
+    if (json["version"] != 1 && json["version"] != trace_version) {
       return bad_input("the trace has version {}; replay it with the ECOS release that wrote it",
                        to_text(json["version"]));
     }

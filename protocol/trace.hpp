@@ -10,7 +10,8 @@
 // A trace holds all that the governor saw and decided, as JSON Lines. docs/formats.md describes it.
 namespace ecos {
 
-inline constexpr int trace_version = 1;
+/// Version 1 has no flops.
+inline constexpr int trace_version = 2;
 inline constexpr std::size_t longest_trace_line = 8U << 20U;
 
 /// The governor starts afresh here.
@@ -18,6 +19,7 @@ struct TraceStart {
   Seconds interval_s{};
   Topology topology;
   std::vector<ClockDomain> domains;
+  int version = trace_version;
 };
 
 /// What was asked for some CPUs.

@@ -13,6 +13,7 @@ class SyntheticSource final : public CounterSource {
   explicit SyntheticSource(const Node& node) : node_(node) {}
 
   std::string_view name() const override { return "synthetic"; }
+  bool counts_flops() const override { return true; }
   std::optional<Fault> read(std::span<ThreadSample> threads, Seconds elapsed, SteadyTime /*deadline*/) override {
     for (Cpu cpu = 0; cpu < threads.size(); ++cpu) {
       const Cap cap = node_.clocks.in_force()[*node_.domain_of[cpu]].cap;

@@ -58,6 +58,7 @@ int main(int argc, char** argv) {
         add_value(app, "--cpus", request.cpus, CpuSet::parse, "The CPUs to count on");
         add_value(app, "--stalls", request.stalls, likwid::parse_event, "SELECTOR[=NAME] of memory stalls");
         add_value(app, "--misses", request.misses, likwid::parse_event, "SELECTOR[=NAME] of cache misses");
+        add_value(app, "--flops", request.flops, likwid::parse_event, "SELECTOR[=NAME] of floating-point work");
         app.add_flag("--intel", request.intel, "The registers are Intel's, not AMD's");
         app.add_flag("--reclaim", request.reclaim, "Overwrite selectors that another tool left behind");
         app.add_flag("--knows-cpu", ask, "Only tell, by the exit status, whether LIKWID knows this CPU");

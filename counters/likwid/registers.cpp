@@ -37,16 +37,16 @@ Result<Registers> Registers::open(const CpuSet& cpus, bool intel, std::vector<Sl
   return registers;
 }
 
-Owner Registers::owner(Cpu cpu) const {
+Owner Registers::owner(Cpu cpu, std::span<const Slot> needed) const {
   const std::uint64_t running = intel_ ? read(cpu, intel_global_control).value_or(0) : ~std::uint64_t{0};
   std::size_t ours = 0;
-  for (unsigned counter = 0; counter < (intel_ ? 8U : 6U); ++counter) {
+  for (unsigned counter = 0; counter < general_counters(); ++counter) {
     const std::uint64_t selector = read(cpu, selector_address(counter)).value_or(0);
     if ((selector & enabled) == 0) continue;
-    const bool needed = std::ranges::find(slots_, counter, &Slot::counter) != slots_.end();
+    const auto slot = std::ranges::find(needed, counter, &Slot::counter);
     if (is_ours(counter, selector)) {
-      ++ours;
-    } else if (((running >> counter) & 1U) != 0 && (needed || (selector & interrupt) == 0)) {
+      if (slot != needed.end() && slot->event == EventCode::from_selector(selector)) ++ours;
+    } else if (((running >> counter) & 1U) != 0 && (slot != needed.end() || (selector & interrupt) == 0)) {
       return Owner::other;
     }
   }
@@ -55,15 +55,32 @@ Owner Registers::owner(Cpu cpu) const {
     if (fixed == 0 || (fixed & fixed_interrupts) != 0 || (running & fixed_running) == 0) return Owner::nobody;
     if (fixed != fixed_ours) return Owner::other;
   }
-  return ours == slots_.size() ? Owner::ecos : Owner::nobody;
+  return ours == needed.size() ? Owner::ecos : Owner::nobody;
 }
 
-void Registers::release() const {
+bool Registers::used_by_kernel(std::span<const Slot> slots) const {
+  return std::ranges::any_of(devices_, [&](const auto& device) {
+    return std::ranges::any_of(slots, [&](const Slot& slot) {
+      const std::uint64_t selector = read(device.first, selector_address(slot.counter)).value_or(0);
+      return (selector & enabled) != 0 && (selector & interrupt) != 0;
+    });
+  });
+}
+
+void Registers::adopt(std::span<const Slot> slots) {
+  for (const Slot& slot : slots) {
+    const std::uint64_t selector = read(devices_.begin()->first, selector_address(slot.counter)).value_or(0);
+    slots_.push_back({slot.counter, EventCode::from_selector(selector)});
+  }
+}
+
+void Registers::release(std::span<const Slot> essential) const {
   for (const auto& [cpu, device] : devices_) {
-    if (intel_ && owner(cpu) == Owner::ecos) clear(cpu, intel_fixed_control);
-    for (const Slot& slot : slots_) {
-      const std::uint32_t address = selector_address(slot.counter);
-      if (is_ours(slot.counter, read(cpu, address).value_or(0))) clear(cpu, address);
+    if (intel_ && owner(cpu, essential) == Owner::ecos) clear(cpu, intel_fixed_control);
+    for (unsigned counter = 0; counter < general_counters(); ++counter) {
+      if (std::ranges::find(slots_, counter, &Slot::counter) == slots_.end()) continue;
+      const std::uint32_t address = selector_address(counter);
+      if (is_ours(counter, read(cpu, address).value_or(0))) clear(cpu, address);
     }
   }
 }
@@ -91,9 +108,8 @@ std::uint32_t Registers::selector_address(unsigned counter) const {
 }
 
 bool Registers::is_ours(unsigned counter, std::uint64_t selector) const {
-  const auto slot = std::ranges::find(slots_, counter, &Slot::counter);
-  return slot != slots_.end() && (selector & (user_and_kernel | interrupt)) == user_and_kernel &&
-         EventCode::from_selector(selector) == slot->event;
+  return (selector & (user_and_kernel | interrupt)) == user_and_kernel &&
+         std::ranges::find(slots_, Slot{counter, EventCode::from_selector(selector)}) != slots_.end();
 }
 
 }  // namespace ecos::likwid

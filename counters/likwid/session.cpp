@@ -13,24 +13,19 @@ namespace {
 /// A reset from outside shows as a difference of nearly 2^48 or 2^64.
 constexpr double largest_count = 1e13;
 
-constexpr EventCode amd_instructions{.code = 0xC0};
-constexpr EventCode amd_cycles{.code = 0x76};
-
-// ECOS takes the highest counters: users' event sets and the NMI watchdog start from the lowest.
-constexpr unsigned stall_counter = 2;
-constexpr unsigned miss_counter = 3;
-constexpr unsigned amd_instruction_counter = 4;
-constexpr unsigned amd_cycle_counter = 5;
-
-std::string event_string(const Event& event, unsigned counter) {
-  if (!event.name.empty()) return fmt::format("{}:PMC{}:KERNEL", event.name, counter);
-  return fmt::format("GENERIC_EVENT:PMC{}:CONFIG={:#x}:UMASK={:#x}:THRESHOLD={:#x}:KERNEL", counter, event.code.code,
-                     event.code.umask, event.code.cmask);
-}
+/// How often a session without flops looks for a free counter.
+constexpr std::size_t reads_between_looks = 300;
 
 bool sane(const Counts& counts) {
-  return std::max({counts.instructions, counts.cycles, counts.reference_cycles, counts.stall_cycles, counts.misses}) <
-         largest_count;
+  return std::max({counts.instructions, counts.cycles, counts.reference_cycles, counts.stall_cycles, counts.misses,
+                   counts.flops}) < largest_count;
+}
+
+bool fell_silent(const Counts& before, const Counts& now) {
+  const auto counting = [](const Counts& each) {
+    return each.instructions > 0 && each.cycles > 0 && each.stall_cycles > 0;
+  };
+  return (counting(before) && !counting(now)) || (before.flops > 0 && now.flops == 0);
 }
 
 }  // namespace
@@ -49,23 +44,29 @@ Report Session::start() {
   if (request_.cpus.back() >= most_threads) {
     return report(State::unusable, fmt::format("it handles at most {} threads", most_threads));
   }
-  std::vector<Slot> slots{{stall_counter, request_.stalls.code}};
-  if (request_.misses) slots.push_back({miss_counter, request_.misses->code});
-  if (!request_.intel)
-    slots.insert(slots.end(), {{amd_instruction_counter, amd_instructions}, {amd_cycle_counter, amd_cycles}});
-
+  std::vector<Slot> slots;
+  for (const Layout& layout : layouts_) slots.insert(slots.end(), layout.slots.begin(), layout.slots.end());
   auto registers = Registers::open(request_.cpus, request_.intel, std::move(slots));
   if (!registers) return report(State::unusable, registers.error().message);
   for (const Cpu cpu : request_.cpus) {
-    if (!request_.reclaim && registers->owner(cpu) == Owner::other) {
+    if (!request_.reclaim && registers->owner(cpu, layouts_.back().slots) == Owner::other) {
       return report(State::taken, fmt::format("another tool is counting on CPU {}", cpu));
     }
     cpus_.push_back(static_cast<int>(cpu));
   }
   registers_ = std::move(*registers);
   reference_hertz_ = registers_->reference_hertz();
-  was_counting_.resize(cpus_.size());
+  before_.resize(cpus_.size());
   return program();
+}
+
+/// Flops get a counter only if the CPU has it and the kernel's perf does not use it.
+const Layout& Session::best_layout() const {
+  const auto exists = [&](const Slot& slot) { return !request_.intel || slot.counter < get_cpuInfo()->perf_num_ctr; };
+  return *std::ranges::find_if(layouts_, [&](const Layout& layout) {
+    return !layout.counts_flops ||
+           (std::ranges::all_of(layout.slots, exists) && !registers_->used_by_kernel(layout.slots));
+  });
 }
 
 Report Session::program() {
@@ -85,31 +86,17 @@ Report Session::program() {
                   "perfmon_init failed; the CPU is unknown to it, or /var/run/likwid.lock is another user's");
   }
 
-  std::vector<std::string> events;
-  const auto add = [&](std::string event, double Counts::* field) {
-    events.push_back(std::move(event));
-    fields_.push_back(field);
-  };
-  if (request_.intel) {
-    add("INSTR_RETIRED_ANY:FIXC0:KERNEL", &Counts::instructions);
-    add("CPU_CLK_UNHALTED_CORE:FIXC1:KERNEL", &Counts::cycles);
-    add("CPU_CLK_UNHALTED_REF:FIXC2:KERNEL", &Counts::reference_cycles);
-  } else {
-    add(event_string({"RETIRED_INSTRUCTIONS", amd_instructions}, amd_instruction_counter), &Counts::instructions);
-    add(event_string({"CPU_CLOCKS_UNHALTED", amd_cycles}, amd_cycle_counter), &Counts::cycles);
-    add("MAX_CPU_CLOCK:FIXC2", &Counts::reference_cycles);
-  }
-  add(event_string(request_.stalls, stall_counter), &Counts::stall_cycles);
-  if (request_.misses) add(event_string(*request_.misses, miss_counter), &Counts::misses);
-
-  group_ = perfmon_addEventSet(join(events, ",").c_str());
-  if (group_ < 0 || std::cmp_less(perfmon_getNumberOfEvents(group_), events.size())) {
+  layout_ = &best_layout();
+  group_ = perfmon_addEventSet(join(layout_->events, ",").c_str());
+  if (group_ < 0 || std::cmp_less(perfmon_getNumberOfEvents(group_), layout_->events.size())) {
     return report(State::unusable, "it lacks an event, or may not write the registers");
   }
   if (perfmon_setupCounters(group_) != 0 || perfmon_startCounters() != 0) {
     return report(State::unusable, "it may not write the registers; kernel lockdown forbids that");
   }
-  if (registers_->owner(request_.cpus.front()) != Owner::ecos) {
+  if (registers_->owner(request_.cpus.front(), layout_->slots) != Owner::ecos) {
+    // Left running, an event that LIKWID has garbled would look like another tool's to the next session.
+    registers_->adopt(layout_->slots);
     return report(State::unusable, "the registers do not hold the events that were asked for");
   }
   return report(State::counting);
@@ -119,12 +106,17 @@ Report Session::read(std::span<Counts> counts) {
   // After a failure, as on a CPU that went offline, the later threads would keep stale values.
   if (perfmon_readCounters() != 0) return report(State::failed, "a CPU's counters cannot be read");
   for (std::size_t thread = 0; thread < counts.size(); ++thread) {
-    for (std::size_t event = 0; event < fields_.size(); ++event) {
-      counts[thread].*fields_[event] = perfmon_getLastResult(group_, static_cast<int>(event), static_cast<int>(thread));
+    for (std::size_t event = 0; event < layout_->fields.size(); ++event) {
+      const auto field = layout_->fields[event];
+      if (field)
+        counts[thread].*field = perfmon_getLastResult(group_, static_cast<int>(event), static_cast<int>(thread));
     }
   }
   if (const auto lost = find_lost_cpu(counts)) {
     return report(State::taken, fmt::format("another tool reprogrammed the counters of CPU {}", *lost));
+  }
+  if (!layout_->counts_flops && ++reads_ % reads_between_looks == 0 && best_layout().counts_flops) {
+    return report(State::outdated);
   }
   return report(State::counting);
 }
@@ -136,23 +128,23 @@ std::optional<Cpu> Session::find_lost_cpu(std::span<const Counts> counts) {
   std::optional<Cpu> lost;
   for (std::size_t thread = 0; thread < counts.size(); ++thread) {
     const Counts& now = counts[thread];
-    const bool counting = now.instructions > 0 && now.cycles > 0 && now.stall_cycles > 0;
-    const bool suspect = !sane(now) || (was_counting_[thread] && !counting);
+    const bool suspect = !sane(now) || fell_silent(before_[thread], now);
     const bool in_turn = (thread + counts.size() - next_check_) % counts.size() < routine_checks;
-    was_counting_[thread] = counting;
+    before_[thread] = now;
     const auto cpu = static_cast<Cpu>(cpus_[thread]);
-    if (!lost && (suspect || in_turn) && registers_->owner(cpu) != Owner::ecos) lost = cpu;
+    if (!lost && (suspect || in_turn) && registers_->owner(cpu, layout_->slots) != Owner::ecos) lost = cpu;
   }
   next_check_ = (next_check_ + routine_checks) % counts.size();
   return lost;
 }
 
 void Session::release() const {
-  if (registers_) registers_->release();
+  if (registers_) registers_->release(layouts_.back().slots);
 }
 
 Report Session::report(State state, std::string_view cause) const {
-  Report report{.state = state, .reference_hertz = reference_hertz_};
+  Report report{
+      .state = state, .counts_flops = layout_ != nullptr && layout_->counts_flops, .reference_hertz = reference_hertz_};
   cause.copy(report.cause.data(), report.cause.size() - 1);
   return report;
 }

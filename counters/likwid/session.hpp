@@ -2,36 +2,19 @@
 
 #include <optional>
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
-#include "ecos/base/cpu_set.hpp"
-#include "registers.hpp"
-#include "wire.hpp"
+#include "layout.hpp"
 
 namespace ecos::likwid {
-
-struct Event {
-  /// LIKWID's name; empty for an event that is known only by its code.
-  std::string name;
-  EventCode code;
-};
-
-struct Request {
-  CpuSet cpus;
-  bool intel = false;
-  Event stalls;
-  std::optional<Event> misses;
-  /// Overwrite another tool's selectors, because that tool has ended.
-  bool reclaim = false;
-};
 
 bool knows_cpu();
 
 /// LIKWID, counting. Its state is global, so a process has one session in its life.
 class Session {
  public:
-  explicit Session(Request request) : request_(std::move(request)) {}
+  explicit Session(Request request) : request_(std::move(request)), layouts_(layouts_for(request_)) {}
 
   Report start();
   /// `counts` has one entry for each CPU.
@@ -40,15 +23,19 @@ class Session {
 
  private:
   Report program();
+  const Layout& best_layout() const;
   Report report(State state, std::string_view cause = {}) const;
   std::optional<Cpu> find_lost_cpu(std::span<const Counts> counts);
 
   Request request_;
+  std::vector<Layout> layouts_;
+  /// The one of them that is programmed.
+  const Layout* layout_ = nullptr;
   std::optional<Registers> registers_;
   std::vector<int> cpus_;
-  /// For each of LIKWID's events, the field that it fills.
-  std::vector<double Counts::*> fields_;
-  std::vector<bool> was_counting_;
+  /// By thread: the counts of the read before.
+  std::vector<Counts> before_;
+  std::size_t reads_ = 0;
   std::size_t next_check_ = 0;
   int group_ = -1;
   double reference_hertz_ = 0;

@@ -32,6 +32,12 @@ TEST(DaemonConfig, ReadsEveryKindOfValue) {
   EXPECT_EQ(config->metrics.listen, "0.0.0.0:9000");
 }
 
+TEST(DaemonConfig, ReadsTheFlopEvent) {
+  EXPECT_EQ(parse_daemon_config("events: {flops: {code: 0xC7, umask: 3}}", "")->counters.flops, (EventCode{0xC7, 3}));
+  EXPECT_FALSE(parse_daemon_config("events: {count_flops: false}", "")->counters.count_flops);
+  EXPECT_THAT(error_for("events: {flops: {umask: 3}}"), HasSubstr("events.flops.code: is missing"));
+}
+
 TEST(DaemonConfig, ErrorsGiveFileLineCauseAndRemedy) {
   EXPECT_EQ(error_for("\ninterval: 1000\n"), "ecosd.yaml:2: interval: \"1000\" needs a unit, such as 1s or 250ms");
   EXPECT_EQ(error_for("metrics:\n  refesh: 1s\n"), "ecosd.yaml:2: metrics.refesh: unknown key; did you mean refresh?");

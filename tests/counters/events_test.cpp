@@ -18,6 +18,20 @@ std::optional<std::uint64_t> libpfm_encoding(std::string_view pmu, std::string_v
   return code;
 }
 
+/// The event with every kind of work that libpfm lists for it.
+EventCode libpfm_union(std::string_view pmu, std::string_view event) {
+  const int index = pfm_find_event(fmt::format("{}::{}", pmu, event).c_str());
+  pfm_event_info_t info{.size = sizeof info};
+  if (index < 0 || pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS) return {};
+  EventCode code{static_cast<std::uint32_t>(info.code)};
+  for (int i = 0; i < info.nattrs; ++i) {
+    pfm_event_attr_info_t attribute{.size = sizeof attribute};
+    pfm_get_event_attr_info(index, i, PFM_OS_NONE, &attribute);
+    if (attribute.type == PFM_ATTR_UMASK) code.umask |= static_cast<std::uint32_t>(attribute.code);
+  }
+  return code;
+}
+
 TEST(EventTable, AgreesWithLibpfm) {
   ::setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
   ASSERT_EQ(pfm_initialize(), PFM_SUCCESS);
@@ -35,6 +49,7 @@ TEST(EventTable, AgreesWithLibpfm) {
       EXPECT_EQ(theirs, row.vendor == Vendor::arm ? event.code.code : event.code.selector())
           << row.name << ": " << event.pfm;
     }
+    for (const Event& event : row.flops) EXPECT_EQ(libpfm_union(row.pmu, event.pfm), event.code) << row.name;
     ++compared;
   }
 #ifdef __x86_64__
@@ -61,6 +76,24 @@ TEST(EventTable, ASitesEventServesAnUnknownCpu) {
   ASSERT_TRUE(events);
   EXPECT_EQ(events->stalls.code.selector(), 0x9000947U);
   EXPECT_FALSE(events->misses);
+  EXPECT_TRUE(events->flops.empty());
+}
+
+TEST(EventTable, KnowsFlopsFromBroadwellOn) {
+  std::vector<std::string_view> without;
+  for (const Microarchitecture& row : event_table()) {
+    if (row.flops.empty()) without.push_back(row.name);
+    EXPECT_EQ(row.flops.size() == 2, row.vendor == Vendor::arm) << row.name;
+  }
+  EXPECT_THAT(without, testing::ElementsAre("Sandy Bridge", "Ivy Bridge", "Haswell"));
+}
+
+TEST(EventTable, ASiteReplacesOrDropsTheFlopEvents) {
+  const CpuIdentity n1{Vendor::arm, 0x41, 0xD0C, "N1"};
+  EXPECT_EQ(events_for(n1, {.stalls = EventCode{0x23}})->flops.size(), 2U);
+  EXPECT_THAT(events_for(n1, {.flops = EventCode{0x75}})->flops,
+              testing::ElementsAre(testing::Field(&Event::code, EventCode{0x75})));
+  EXPECT_TRUE(events_for(n1, {.flops = EventCode{0x75}, .count_flops = false})->flops.empty());
 }
 
 }  // namespace

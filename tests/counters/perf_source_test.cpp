@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include "ecos/base/time.hpp"
 #include "support.hpp"
@@ -33,6 +34,52 @@ TEST(PerfSource, CountsSoftwareEventsThroughTheRealSystemCall) {
   EXPECT_NEAR(thread.clock().si(), 1e9, 2e8);
   EXPECT_EQ(thread.stall_cycles, 0);
   EXPECT_EQ(thread.misses, 0) << "an optional event that does not open is left out";
+}
+
+class PerfFlops : public testing::Test {
+ protected:
+  static constexpr PerfEvent clock{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK};
+
+  void SetUp() override {
+    if (const Result<> permitted = PerfSource::check(0, {.stalls = clock}); !permitted)
+      GTEST_SKIP() << error_of(permitted);
+  }
+  static std::unique_ptr<CounterSource> open_with(std::vector<PerfEvent> flops) {
+    return PerfSource::open({0}, {clock, clock, clock, clock, clock, megahertz(1000), std::move(flops)}).value();
+  }
+};
+
+TEST_F(PerfFlops, AreTheSumOfTheirEvents) {
+  const auto source = open_with({clock, clock});
+  const ThreadSample thread = count_some_work(*source, 0);
+  EXPECT_TRUE(source->counts_flops());
+  EXPECT_NEAR(thread.flops / thread.cycles, 2, 0.4);
+}
+
+TEST_F(PerfFlops, AreLeftOutWholeIfOneEventFails) {
+  const auto source = open_with({clock, {PERF_TYPE_SOFTWARE, 9999}});
+  const ThreadSample thread = count_some_work(*source, 0);
+  EXPECT_FALSE(source->counts_flops());
+  EXPECT_EQ(thread.flops, 0);
+  EXPECT_GT(thread.misses, 0);
+}
+
+TEST_F(PerfFlops, GiveWayWhenTheGroupDoesNotRunAndReturnLater) {
+  const auto source = open_with({clock});
+  std::vector<ThreadSample> threads(1);
+  count_some_work(*source, 0);
+  ::prctl(PR_TASK_PERF_EVENTS_DISABLE);
+  source->read(threads, Seconds(1), {});
+  EXPECT_TRUE(source->read(threads, Seconds(1), {}));
+  ::prctl(PR_TASK_PERF_EVENTS_ENABLE);
+  const ThreadSample meanwhile = count_some_work(*source, 0);
+  EXPECT_TRUE(meanwhile.valid);
+  EXPECT_EQ(meanwhile.flops, 0);
+
+  for (int sample = 0; sample < 1000 && !source->counts_flops(); ++sample) source->read(threads, Seconds(1), {});
+  EXPECT_FALSE(source->read(threads, Seconds(1), {})) << "their return costs no sample";
+  const ThreadSample later = count_some_work(*source, 0);
+  EXPECT_NEAR(later.flops / later.cycles, 1, 0.2);
 }
 
 TEST(PerfSource, CountsHardwareEventsWhereTheMachineHasThem) {

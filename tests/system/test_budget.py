@@ -76,7 +76,7 @@ def test_a_version_1_trace_opens_and_damage_is_named(folder):
     assert "Every decision is identical" in replay(start, tick).stdout
     for lines, message in [
         ([tick], "trace:1: not an ECOS trace"),
-        ([start | {"version": 2}], "has version 2"),
+        ([start | {"version": 3}], "has version 3"),
         ([start, tick | {"caps": []}], "trace:2: the sample does not fit"),
     ]:
         result = replay(*lines)
