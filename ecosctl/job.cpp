@@ -44,6 +44,7 @@ void print_view(const JobView& view) {
   RecordSum sum;
   sum.add(job);
   if (sum.energy) fmt::print("So far: {} ({}).\n", show(sum.energy), sum.describe_scope());
+  fmt::print("Its work: {}.\n", sum.progress().describe());
   if (!job.touched) fmt::print("Not capped so far: {}.\n", job.why_untouched);
   if (view.progress) {
     fmt::print("Progress: {} by its own report{}.\n", show_percent(view.progress, 0),

@@ -144,7 +144,7 @@ std::optional<double> kilowatt_hours(std::optional<Energy> energy) {
 std::vector<Field> fields_of(const Group& group, Grouping by) {
   const RecordSum& sum = group.sum;
   std::vector<Field> fields;
-  fields.reserve(16);
+  fields.reserve(20);
   fields.push_back({grouping_names.of(by), group.label});
   const auto number = [&](std::string_view name, std::optional<double> value) { fields.push_back({name, {}, value}); };
   if (by == Grouping::job) {
@@ -162,6 +162,12 @@ std::vector<Field> fields_of(const Group& group, Grouping by) {
   number("capped_share", sum.capped_share());
   number("estimated_saving_kwh", kilowatt_hours(sum.estimated_saving()));
   number("estimated_slowdown", sum.estimated_slowdown());
+  const ProgressFigures progress = sum.progress();
+  fields.push_back({"progress_measure", progress.progress_measure});
+  number("flops_share", progress.flops_share);
+  number("estimated_waiting", progress.estimated_waiting);
+  // Ranks of different jobs have nothing to be compared by.
+  if (by == Grouping::job) number("imbalance", progress.imbalance);
   return fields;
 }
 
@@ -281,6 +287,10 @@ Result<int> report(const Common& common, const ReportOptions& options) {
                                                      : " matches in " + printable(join(sources, " or ")));
   } else {
     print_as_table(rows, merger.total(), options.by);
+    if (options.job && options.by == Grouping::job) {
+      fmt::print("\n");
+      for (const Group* group : rows) fmt::print("Job {}: {}.\n", group->label, group->sum.progress().describe());
+    }
   }
   return 0;
 }

@@ -35,10 +35,10 @@ std::string heading(const Status& status) {
     if (status.policy == "budget") activity += ", max slowdown " + show_percent(status.max_slowdown);
   }
   if (status.paused) activity += ", PAUSED";
-  std::string text =
-      fmt::format("ecosd {} on {}: {}, every {}\n{}; counters: {}; CPUFreq: {}; metrics: {}\n", status.version,
-                  printable(status.host), activity, show(status.interval_s), printable(status.node_type),
-                  status.counters, status.driver, status.metrics.value_or("none"));
+  std::string text = fmt::format(
+      "ecosd {} on {}: {}, every {}\n{}; counters: {}{}; CPUFreq: {}; metrics: {}\n", status.version,
+      printable(status.host), activity, show(status.interval_s), printable(status.node_type), status.counters,
+      status.counts_flops ? ", with flops" : "", status.driver, status.metrics.value_or("none"));
   if (status.node_w) text += fmt::format("node power: {}\n", show(status.node_w));
   for (const FaultStatus& fault : status.faults) {
     text += fmt::format("{}: {}\n  remedy: {}\n", fault.severity, printable(fault.message), printable(fault.remedy));
@@ -56,11 +56,22 @@ std::string socket_table(const Status& status) {
   return table.to_string();
 }
 
+/// With the empty line that follows it; nothing on an idle node.
+std::string work_table(const Status& status) {
+  Table table({"JOB", "PROGRESS IN", ">EST. WAITING", ">IMBALANCE", "CPUS"});
+  for (const WorkStatus& work : status.work) {
+    table.add({work.job ? std::to_string(*work.job) : "no job", work.describe_measure(),
+               show_percent(work.estimated_waiting, 0), show_percent(work.imbalance, 0), work.cpus.to_string()});
+  }
+  return status.work.empty() ? "" : table.to_string() + '\n';
+}
+
 std::string core_table(const Status& status) {
-  Table table({">SOCKET", ">CORE", "CPUS", ">STALLS", ">CLOCK", ">CAP", "REASON"});
+  Table table({">SOCKET", ">CORE", "CPUS", ">STALLS", ">EST. WAITING", ">CLOCK", ">CAP", "REASON"});
   for (const CoreStatus& core : status.cores) {
     table.add({std::to_string(core.socket), std::to_string(core.core), core.cpus.to_string(),
-               show_percent(core.stall_ratio, 0), show(core.clock_hz), show_cap(core.cap_hz), core.explanation});
+               show_percent(core.stall_ratio, 0), show_percent(core.estimated_waiting, 0), show(core.clock_hz),
+               show_cap(core.cap_hz), core.explanation});
   }
   return table.to_string();
 }
@@ -80,6 +91,8 @@ void draw_screen(const Status& status) {
   winsize size{.ws_row = 24, .ws_col = 80};
   ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
   std::string text = heading(status) + '\n' + socket_table(status) + '\n';
+  // The cores come first where a node has many jobs.
+  if (status.work.size() * 4 <= std::max<std::size_t>(size.ws_row, 24)) text += work_table(status);
   const bool fits = split(text, '\n').size() + status.cores.size() + 2 <= size.ws_row;
   text += fits ? core_table(status) : grouped_core_table(status);
   std::string screen = "\x1b[H";
@@ -107,7 +120,8 @@ void print_line(const Status& status, Seconds time) {
 Result<int> status(const Common& common) {
   const Status status = ECOS_TRY(fetch(common));
   if (common.json) print_json(status);
-  if (!common.json) fmt::print("{}\n{}\n{}", heading(status), socket_table(status), core_table(status));
+  if (!common.json)
+    fmt::print("{}\n{}\n{}{}", heading(status), socket_table(status), work_table(status), core_table(status));
   return status.stuck ? 1 : 0;
 }
 

@@ -50,10 +50,12 @@ Status Daemon::status() const {
                 .paused = paused_,
                 .counters = std::string(node_.counters.source_name()),
                 .counting = node_.counters.counting(),
+                .counts_flops = node_.counters.counts_flops(),
                 .driver = node_.clocks.driver(),
                 .metrics = exporter_.address(),
                 .ticks = tally_.ticks(),
-                .node_w = tally_.power(node_, EnergyDomain::node, std::nullopt)};
+                .node_w = tally_.power(node_, EnergyDomain::node, std::nullopt),
+                .work = jobs_.work()};
 
   struct SocketSum {
     SocketStatus status;
@@ -66,7 +68,9 @@ Status Daemon::status() const {
     SocketSum& socket = sockets[core.socket];
     CoreStatus line{.core = status.cores.size(), .socket = core.socket, .cpus = core.cpus};
     ThreadSample running;
+    ProgressSums progress;
     for (const Cpu cpu : core.cpus) {
+      add_thread(progress, node_.governor.last_decision().effects.progress[cpu], sample.elapsed);
       if (!sample.threads[cpu].active(sample.elapsed)) continue;
       running += sample.threads[cpu];
       ++socket.status.active_threads;
@@ -75,6 +79,9 @@ Status Daemon::status() const {
       line.clock_hz = running.clock();
       line.stall_ratio = running.stall_ratio();
     }
+    const ProgressFigures figures = progress.figures();
+    line.progress_measure = figures.progress_measure;
+    line.estimated_waiting = figures.estimated_waiting;
     explain_cap(line, node_, constraints_[core.cpus.front()]);
     socket.running += running;
     socket.caps += line.cap_hz.value_or(Frequency());

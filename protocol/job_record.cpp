@@ -5,6 +5,8 @@
 #include <rapidjson/reader.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <tuple>
 #include <variant>
 
 #include "ecos/base/files.hpp"
@@ -19,8 +21,9 @@ using MemberOf = std::variant<Types JobRecord::*...>;
 
 struct RecordField {
   std::string_view name;
-  MemberOf<std::string, std::int64_t, std::optional<std::int64_t>, bool, Seconds, std::optional<Seconds>,
-           std::optional<Energy>, std::optional<Frequency>, std::optional<double>, std::vector<std::string>>
+  MemberOf<std::string, std::optional<std::string>, std::int64_t, std::optional<std::int64_t>, bool, Seconds,
+           std::optional<Seconds>, std::optional<Energy>, std::optional<Frequency>, std::optional<double>,
+           std::vector<std::string>>
       member;
 };
 
@@ -29,7 +32,9 @@ constexpr std::array record_fields{NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(
     ECOS_FIELD, cluster, job, restart, het_job, array_job, array_task, partition, account, uid, user, name, tag, nodes,
     node, node_type, node_cores, cores, cpus, start, end, state, exit_status, energy_j, scope, package_j, dram_j,
     apportioned, gaps, coarse, mode, max_slowdown, touched, active_s, capped_s, memory_bound_s, clock_hz,
-    estimated_saving_j, estimated_slowdown, why_untouched, notes))};
+    estimated_saving_j, estimated_slowdown, why_untouched, notes, progress_measure, flops_share, estimated_waiting,
+    imbalance, imbalance_basis, waiting_known_s, work_rank_s, work_mean, work_max, flops_rank_s, flops_mean,
+    flops_max))};
 #undef ECOS_FIELD
 
 /// Stores a JSON value in a member of the fitting type, and refuses any other.
@@ -117,6 +122,39 @@ Result<> read_record_file(const Fd& file, const std::string& path, const std::fu
 }
 
 }  // namespace
+
+void JobRecord::set_progress(const ProgressSums& sums) {
+  const ProgressFigures figures = sums.figures();
+  progress_measure = figures.progress_measure;
+  flops_share = figures.flops_share;
+  estimated_waiting = figures.estimated_waiting;
+  imbalance = figures.imbalance;
+  imbalance_basis = figures.imbalance_basis;
+  waiting_known_s = estimated_waiting ? std::optional(sums.waiting_known) : std::nullopt;
+  const auto fields = [](const Spread& spread) {
+    using Fields = std::tuple<std::optional<Seconds>, std::optional<double>, std::optional<double>>;
+    return spread.rank_time.count() > 0 ? Fields(spread.rank_time, spread.mean, spread.max) : Fields();
+  };
+  std::tie(work_rank_s, work_mean, work_max) = fields(sums.work);
+  std::tie(flops_rank_s, flops_mean, flops_max) = fields(sums.flops);
+}
+
+ProgressSums JobRecord::progress() const {
+  const auto if_known = [](std::optional<Seconds> time, bool known) {
+    return known ? std::max(time.value_or(Seconds()), Seconds()) : Seconds();
+  };
+  const auto spread = [&](std::optional<Seconds> time, std::optional<double> mean, std::optional<double> max) {
+    return mean && max ? Spread{if_known(time, true), *mean, *max} : Spread();
+  };
+  const Seconds running = if_known(active_s, flops_share.has_value());
+  const Seconds waiting_known = if_known(waiting_known_s, estimated_waiting.has_value());
+  return {.running = running,
+          .in_flops = running * flops_share.value_or(0),
+          .waiting_known = waiting_known,
+          .waited = waiting_known * estimated_waiting.value_or(0),
+          .work = spread(work_rank_s, work_mean, work_max),
+          .flops = spread(flops_rank_s, flops_mean, flops_max)};
+}
 
 std::uint64_t JobRecord::fingerprint() const {
   return std::hash<std::string>()(

@@ -10,6 +10,7 @@
 
 #include "ecos/base/result.hpp"
 #include "ecos/base/units.hpp"
+#include "ecos/protocol/progress.hpp"
 
 namespace ecos {
 
@@ -62,6 +63,22 @@ struct JobRecord {
   std::string why_untouched;
   std::vector<std::string> notes;
 
+  std::optional<std::string> progress_measure;
+  std::optional<double> flops_share;
+  std::optional<double> estimated_waiting;
+  std::optional<double> imbalance;
+  std::optional<std::string> imbalance_basis;
+  std::optional<Seconds> waiting_known_s;
+  std::optional<Seconds> work_rank_s;
+  std::optional<double> work_mean;
+  std::optional<double> work_max;
+  std::optional<Seconds> flops_rank_s;
+  std::optional<double> flops_mean;
+  std::optional<double> flops_max;
+
+  /// Sets all of the last group of fields.
+  void set_progress(const ProgressSums& sums);
+  ProgressSums progress() const;
   /// The id under which the components of a heterogeneous job are one job.
   std::int64_t whole_job() const { return het_job.value_or(job); }
   /// Equal for two copies of one record.

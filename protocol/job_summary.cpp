@@ -53,6 +53,7 @@ Json summary_json(std::int64_t job, const Merged& merged, std::int64_t nodes) {
   json["nodes_covered"] = merged.nodes.size();
   const RecordSum& sum = merged.sum;
   if (sum.records == 0) return json;
+  const ProgressFigures progress = sum.progress();
   json.update({{"elapsed_s", sum.elapsed()},
                {"energy_j", sum.energy},
                {"scope", sum.scope},
@@ -66,6 +67,11 @@ Json summary_json(std::int64_t job, const Merged& merged, std::int64_t nodes) {
                {"estimated_saving_j", sum.estimated_saving()},
                {"estimated_saving", sum.estimated_saving_share()},
                {"estimated_slowdown", sum.estimated_slowdown()},
+               {"progress_measure", progress.progress_measure},
+               {"flops_share", progress.flops_share},
+               {"estimated_waiting", progress.estimated_waiting},
+               {"imbalance", progress.imbalance},
+               {"imbalance_basis", progress.imbalance_basis},
                {"why_untouched", merged.reasons},
                {"notes", merged.notes}});
   return json;
@@ -112,6 +118,7 @@ std::string job_summary(std::int64_t job, std::span<const JobRecord> records, st
     lines.push_back(fmt::format("  mean power {}, mean clock {}, capped {} of the time", show(sum.mean_power()),
                                 show(sum.mean_clock()), show_percent(sum.capped_share(), 0)));
     lines.push_back("  " + describe_effect(merged, records.front()));
+    lines.push_back("  " + sum.progress().describe());
     if (covered < nodes) lines.push_back(fmt::format("  the other nodes are left out: {}", missing));
   }
   for (const std::string& note : merged.notes) lines.push_back("  note: " + note);

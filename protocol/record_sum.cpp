@@ -28,6 +28,14 @@ void RecordSum::add(const JobRecord& record) {
   slowed_ += active * record.estimated_slowdown.value_or(0);
   saving_known_ = saving_known_ && (record.estimated_saving_j || !record.touched);
   slowdown_known_ = slowdown_known_ && (record.estimated_slowdown || !record.touched);
+
+  const std::size_t run = std::hash<std::string>()(record.node_type) ^ (static_cast<std::size_t>(record.job) << 16U) ^
+                          static_cast<std::size_t>(record.restart);
+  comparable_ = records == 1 || (comparable_ && run == run_);
+  run_ = run;
+  const ProgressSums progress = record.progress();
+  across_nodes_.add_beside(progress);
+  within_nodes_.add_later(progress);
 }
 
 std::optional<Power> RecordSum::mean_power() const {

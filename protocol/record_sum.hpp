@@ -34,6 +34,9 @@ struct RecordSum {
   std::optional<Energy> estimated_saving() const;
   std::optional<double> estimated_saving_share() const;
   std::optional<double> estimated_slowdown() const;
+  /// The ranks of a job are compared across its nodes. Where the records are not of one start of one component on one
+  /// type of node, their counts need not be alike, and ranks are compared only within each record.
+  ProgressFigures progress() const { return (comparable_ ? across_nodes_ : within_nodes_).figures(); }
   /// The scope and its reservations, for people: "package+dram, apportioned".
   std::string describe_scope() const;
 
@@ -44,6 +47,11 @@ struct RecordSum {
   double cycles_ = 0;
   Energy saving_;
   Seconds slowed_{};
+  ProgressSums across_nodes_;
+  ProgressSums within_nodes_;
+  /// A hash of what the records must share for their ranks to be compared.
+  std::size_t run_ = 0;
+  bool comparable_ = true;
   bool saving_known_ = true;
   bool slowdown_known_ = true;
 };

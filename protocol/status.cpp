@@ -5,11 +5,13 @@
 namespace ecos {
 
 ECOS_JSON_FIELDS(inline, CoreStatus, core, socket, cpus, clock_hz, stall_ratio, cap_hz, baseline_hz, reason,
-                 explanation)
+                 explanation, progress_measure, estimated_waiting)
+ECOS_JSON_FIELDS(inline, WorkStatus, job, cpus, progress_measure, flops_share, estimated_waiting, imbalance,
+                 imbalance_basis)
 ECOS_JSON_FIELDS(inline, SocketStatus, socket, active_threads, capped_cores, clock_hz, stall_ratio, cap_hz, package_w,
                  dram_w)
 ECOS_JSON_FIELDS(inline, FaultStatus, id, severity, message, remedy)
 ECOS_JSON_FIELDS(extern, Status, version, host, node_type, mode, policy, max_slowdown, interval_s, paused, counters,
-                 counting, driver, metrics, ticks, stuck, node_w, sockets, cores, faults)
+                 counting, counts_flops, driver, metrics, ticks, stuck, node_w, sockets, cores, work, faults)
 
 }  // namespace ecos

@@ -8,6 +8,7 @@
 
 #include "ecos/base/cpu_set.hpp"
 #include "ecos/base/units.hpp"
+#include "ecos/protocol/progress.hpp"
 
 // The answer to a "status" request. Field names are the JSON keys.
 namespace ecos {
@@ -22,6 +23,15 @@ struct CoreStatus {
   std::optional<Frequency> baseline_hz;
   std::string reason;
   std::string explanation;
+  /// Over the running threads, in the last sample.
+  std::optional<std::string> progress_measure;
+  std::optional<double> estimated_waiting;
+};
+
+/// A job since its start, or the work outside any job during the last `metrics.refresh`.
+struct WorkStatus : ProgressFigures {
+  std::optional<std::int64_t> job;
+  CpuSet cpus;
 };
 
 struct SocketStatus {
@@ -56,6 +66,7 @@ struct Status {
   bool paused = false;
   std::string counters;
   bool counting = false;
+  bool counts_flops = false;
   std::string driver;
   std::optional<std::string> metrics;
   std::uint64_t ticks = 0;
@@ -63,6 +74,7 @@ struct Status {
   std::optional<Power> node_w;
   std::vector<SocketStatus> sockets;
   std::vector<CoreStatus> cores;
+  std::vector<WorkStatus> work;
   std::vector<FaultStatus> faults;
 };
 

@@ -43,5 +43,6 @@ set_tests_properties(
   budget.the_default_policy_saves_within_its_budget
   daemon.the_reports_three_findings
   faults.a_users_likwid_perfctr_is_not_spoilt
+  flops.a_users_own_flop_count_is_not_spoilt
   install.the_cluster_demo_runs_and_leaves_nothing
   PROPERTIES RUN_SERIAL ON)

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ecos/ecosd/jobs/ranks.hpp"
 #include "ecos/ecosd/jobs/usage.hpp"
 #include "ecos/protocol/job_messages.hpp"
 
@@ -39,13 +40,21 @@ struct Job {
   /// The latest usage that ordinary users have been shown.
   Usage shown;
 
-  /// What follows is only for the live view, and does not outlive the daemon.
+  /// What follows does not outlive the daemon. `usage.progress` is the sum of these two.
+  ProgressSums earlier_progress;
+  Ranks ranks;
+  /// For the live view.
   Usage at_last_page;
   Usage at_page_before;
   ThreadSample at_full_speed;
 
   bool started() const { return !cpus.empty(); }
   bool running() const;
+  /// Due whenever a step starts or ends: ranks of different steps need not do the same work.
+  void compare_ranks_afresh() {
+    earlier_progress = usage.progress;
+    ranks = {};
+  }
 };
 
 /// What a job and its steps come to under the site's settings.

@@ -84,6 +84,7 @@ void Jobs::recover() {
     return;
   }
   jobs_ = std::move(saved->jobs);
+  for (Job& job : jobs_) job.compare_ranks_afresh();
   if (saved->boot_id == boot_id_) {
     Ledger::settle_missed(node_.counters.meters().missed_since(saved->marks), node_, jobs_);
     return;
@@ -133,6 +134,7 @@ Result<Jobs::Begun> Jobs::start_step(const StepStart& request) {
   const CpuSet mapped = request.step_cores.empty() ? job_cpus : cpus_of(request.step_cores, request, node_.topology);
   const Step step{request, request.cpuset.value_or(mapped)};
   adopt_step(job, step, job_cpus);
+  job.compare_ranks_afresh();
   if (!request.passive && job.rested) {
     store_.withdraw(record(job, job.shown, "running"));
     job.rested.reset();
@@ -157,6 +159,7 @@ JobFigures Jobs::end_step(const StepEnd& request) {
       job->exit_status = request.exit_status;
     }
     job->steps.erase(step);
+    job->compare_ranks_afresh();
     if (!passive && (job->finished || !job->running())) rest(*job);
     if (job->finished && !job->running()) close(*job, "ended");
     save();
@@ -234,6 +237,7 @@ bool Jobs::maintain() {
 
 void Jobs::account(const TickView& tick) {
   ledger_.settle(node_.counters.meters().readings(), node_, jobs_);
+  count_progress(tick);
   if (jobs_.empty()) return;
   const UsageCounter counter(tick);
   bool newly_touched = false;
@@ -246,6 +250,24 @@ void Jobs::account(const TickView& tick) {
   }
   // After a crash, a record must not say that a job was never capped when it was.
   if (newly_touched) save();
+}
+
+void Jobs::count_progress(const TickView& tick) {
+  const std::vector<ThreadProgress>& progress = tick.decision.effects.progress;
+  std::vector<bool> held(progress.size());
+  for (Job& job : jobs_) {
+    for (const Cpu cpu : job.cpus) {
+      // A job keeps a CPU that has gone offline.
+      if (cpu >= held.size()) continue;
+      held[cpu] = true;
+      job.ranks.add(cpu, tick.sample, progress[cpu]);
+    }
+    job.usage.progress = job.earlier_progress;
+    job.usage.progress.add_later(job.ranks.sums());
+  }
+  for (Cpu cpu = 0; cpu < held.size(); ++cpu) {
+    if (!held[cpu]) outside_.add(cpu, tick.sample, progress[cpu]);
+  }
 }
 
 std::vector<MeterMark> Jobs::settle(bool fresh) {

@@ -6,6 +6,7 @@
 #include "ecos/ecosd/jobs/ledger.hpp"
 #include "ecos/ecosd/jobs/store.hpp"
 #include "ecos/ecosd/metrics/tally.hpp"
+#include "ecos/protocol/status.hpp"
 
 namespace ecos {
 
@@ -43,6 +44,9 @@ class Jobs {
   Result<> set_progress(std::int64_t id, std::optional<std::int64_t> asker, double progress);
   JobFigures figures(std::int64_t id, std::optional<std::int64_t> asker) const;
 
+  /// Each job, and then the work outside them if there was any.
+  std::vector<WorkStatus> work() const;
+
   std::span<const Job> all() const { return jobs_; }
   /// Adds the jobs' series, which makes their energy so far public.
   void write(MetricPage& page);
@@ -50,6 +54,7 @@ class Jobs {
 
  private:
   void recover();
+  void count_progress(const TickView& tick);
   Job* find(std::int64_t id);
   Result<Job*> find_or_add(std::int64_t id);
   /// Brings energy and elapsed time up to now. With `fresh`, it reads the meters for that.
@@ -66,6 +71,9 @@ class Jobs {
   std::vector<Job> jobs_;
   /// The last few that ended, as their users may see them.
   std::deque<JobRecord> ended_;
+  /// The work on CPUs that no job holds: since the last page of metrics, and between the last two.
+  Ranks outside_;
+  ProgressSums outside_before_;
   Ledger ledger_;
   Disclosure disclosure_;
   JobStore store_;

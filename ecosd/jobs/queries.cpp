@@ -32,6 +32,9 @@ void write_job(MetricPage& page, const Job& job, const JobView& view) {
   add("ecos_job_clock_hertz", view.clock_hz.now);
   add("ecos_job_stall_ratio", view.stall_ratio.now);
   add("ecos_job_progress_ratio", job.progress);
+  add("ecos_job_flops_progress_ratio", record.flops_share);
+  add("ecos_job_estimated_waiting_ratio", record.estimated_waiting);
+  add("ecos_job_imbalance_ratio", record.imbalance);
   if (!job.usage.counted) return;
   add("ecos_job_instructions_total", job.usage.instructions);
   add("ecos_job_active_seconds_total", job.usage.active.count());
@@ -65,6 +68,19 @@ JobFigures Jobs::figures(std::int64_t id, std::optional<std::int64_t> asker) con
   return figures;
 }
 
+std::vector<WorkStatus> Jobs::work() const {
+  std::vector<WorkStatus> work;
+  CpuSet outside = node_.topology.cpus();
+  for (const Job& job : jobs_) {
+    if (job.started()) work.push_back({job.usage.progress.figures(), job.facts.job, job.cpus});
+    for (const Cpu cpu : job.cpus) outside.remove(cpu);
+  }
+  // Work that has just begun is shown without waiting for a page.
+  const ProgressSums sums = outside_before_.running.count() > 0 ? outside_before_ : outside_.sums();
+  if (!outside.empty() && sums.running.count() > 0) work.push_back({sums.figures(), std::nullopt, outside});
+  return work;
+}
+
 void Jobs::write(MetricPage& page) {
   for (Job& job : jobs_) {
     if (!job.started()) continue;
@@ -75,6 +91,11 @@ void Jobs::write(MetricPage& page) {
     }
     write_job(page, job, make_view(job, node_, config_));
   }
+  outside_before_ = std::exchange(outside_, {}).sums();
+  const ProgressFigures outside = outside_before_.figures();
+  page.add("ecos_flops_progress_ratio", {}, outside.flops_share);
+  page.add("ecos_estimated_waiting_ratio", {}, outside.estimated_waiting);
+  page.add("ecos_imbalance_ratio", {}, outside.imbalance);
   page.add("ecos_jobs", {}, static_cast<double>(std::ranges::count_if(jobs_, &Job::started)));
   for (std::size_t domain = 0; domain < ledger_.unallocated().size(); ++domain) {
     const auto energy = ledger_.unallocated().at(domain);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ecos/ecosd/node.hpp"
+#include "ecos/protocol/progress.hpp"
 
 namespace ecos {
 
@@ -30,6 +31,7 @@ struct Usage {
   double instructions = 0;
   /// By the name of a reason: how long it kept threads uncapped.
   std::map<std::string, double, std::less<>> uncapped_for;
+  ProgressSums progress;
 
   /// The governor's estimates. The saving is in package and DRAM energy.
   Seconds lost{};

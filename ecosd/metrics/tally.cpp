@@ -170,6 +170,7 @@ void write_health(MetricPage& page, const Node& node) {
   }
   for (const auto& [source, up] : sources) page.add("ecos_source_up", {source}, up ? 1 : 0);
   page.add("ecos_counters_lent", {}, node.counters.stepped_aside() ? 1 : 0);
+  page.add("ecos_flops_counted", {}, node.counters.counts_flops() ? 1 : 0);
   page.add("ecos_cap_write_errors_total", {}, static_cast<double>(node.clocks.write_errors()));
 
   std::array<double, reason_count> by_reason{};

@@ -27,7 +27,9 @@ TEST(JobRecord, ReadsAndWritesVersion1) {
   EXPECT_EQ(record.name, "n\"1");
   EXPECT_EQ(record.energy_j, joules(9000));
   EXPECT_EQ(record.het_job, std::nullopt);
-  EXPECT_EQ(format_record(record), record_version_1);
+  EXPECT_EQ(record.progress_measure, std::nullopt);
+  EXPECT_THAT(format_record(record),
+              testing::StartsWith(std::string(record_version_1.substr(0, record_version_1.size() - 2)) + ','));
 }
 
 TEST(JobRecord, IgnoresNewFieldsAndRefusesNewVersions) {

@@ -68,7 +68,9 @@ def test_it_knows_what_likwid_cannot_do(boot):
 def test_likwids_event_names_give_the_tables_codes(boot, vendor, family, model):
     """ecos-likwid counts only if the selectors that LIKWID wrote hold the table's codes."""
     node = boot(re.sub("intel, family: 6", f"{vendor}, family: {family}", small(model=model)))
-    assert node.ecosd(mode="observe").status()["counters"] == "likwid"
+    status = node.ecosd(mode="observe").status()
+    assert status["counters"] == "likwid"
+    assert status["counts_flops"] == (model not in [45, 62, 63])
 
 
 def test_it_describes_the_captured_machines(root):

@@ -1,0 +1,62 @@
+"""Files and messages that release 0.1 wrote on an emulated node, in tests/released, are still read whole."""
+import json
+import os
+import pathlib
+import socket
+import subprocess
+
+import pytest
+from harness import SOURCE, run, wait_for
+
+RELEASED = SOURCE / "tests/released"
+
+
+def test_its_traces_replay(folder):
+    def replay(policy, trace, *flags):
+        (folder / "config").write_text(f"mode: control\npolicy: {policy}\n")
+        return run("ecosctl", "replay", RELEASED / f"{trace}.trace", "--config", folder / "config", *flags).stdout
+
+    same = json.loads(replay("threshold", "threshold", "--json"))
+    assert same["identical"] and same["capped_share"] > 0 and same["version_1_samples"] == same["samples"] > 10
+    budget = json.loads(replay("budget", "budget", "--json"))
+    assert budget["samples"] == len((RELEASED / "budget.trace").read_text().splitlines()) - 1
+    assert ("An earlier release recorded" in replay("budget", "budget")) != budget["identical"]
+    assert "An earlier release recorded" in replay("budget", "threshold")
+
+
+def test_its_records_keep_every_field_and_gain_only_unknowns():
+    old = json.loads((RELEASED / "records.jsonl").read_text())
+    new = json.loads(run("ecosctl", "report", "--raw", "--records", RELEASED).stdout)
+    assert {key: value for key, value in new.items() if key in old or value is not None} == old
+    assert "waiting and imbalance unknown" in run("ecosctl", "report", 7, "--records", RELEASED).stdout
+
+
+def test_its_running_jobs_go_on(boot):
+    node = boot(workload="bandwidth")
+    saved = json.loads((RELEASED / "jobs").read_text())
+    saved["boot_id"] = pathlib.Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    (job,) = saved["jobs"]
+    job["start_uptime"], job["steps"][0]["request"]["pid"] = 0, os.getpid()
+    node.state_dir.mkdir()
+    (node.state_dir / "jobs").write_text(json.dumps(saved))
+    daemon = node.ecosd(mode="observe")
+    wait_for(lambda: daemon.call("job", job=8)["body"]["record"]["progress_measure"] == "flops")
+    record = daemon.call("step_end", job=8, step=0)["body"]["record"]
+    assert (record["name"], record["cpus"], record["touched"]) == ("solver", "2-3", True)
+    assert record["capped_s"] == pytest.approx(job["usage"]["capped"])
+    assert record["package_j"] > job["usage"]["energy"][0]
+
+
+@pytest.mark.parametrize("command, told", [(["status"], "slowdown budget"), (["job", "8"], "imbalance unknown")])
+def test_its_daemons_replies_are_understood(folder, command, told):
+    (folder / "config").write_text(f"run_dir: {folder}\n")
+    with socket.socket(socket.AF_UNIX) as server:
+        server.settimeout(30)
+        server.bind(str(folder / "ecosd.sock"))
+        server.listen()
+        words = ["ecosctl", *command, "--config", folder / "config"]
+        client = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
+        with server.accept()[0] as connection:
+            connection.makefile().readline()
+            connection.sendall((RELEASED / f"{command[0]}.json").read_bytes())
+        assert told in client.communicate()[0] and client.returncode == 0
