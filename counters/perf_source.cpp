@@ -155,7 +155,8 @@ void PerfSource::share_counters(bool crowded) {
   if (crowded && counts_flops_) {
     drop_flops();
     flops_due_in_ = flops_pause_ = first_flops_pause;
-  } else if (!crowded && flops_due_in_ > 0 && --flops_due_in_ == 0) {
+  } else if (!crowded && flops_due_in_ > 0) {
+    if (--flops_due_in_ > 0) return;
     add_flops();
     flops_pause_ *= 2;
     if (!counts_flops_) flops_due_in_ = flops_pause_;

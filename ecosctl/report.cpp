@@ -239,6 +239,11 @@ void print_as_table(const std::vector<const Group*>& rows, const RecordSum& tota
   fmt::print("{}", table.to_string());
 }
 
+void print_progress(const std::vector<const Group*>& jobs) {
+  fmt::print("\n");
+  for (const Group* job : jobs) fmt::print("Job {}: {}.\n", job->label, job->sum.progress().describe());
+}
+
 /// The node's exact records come first, so that they stand for their copies.
 Result<std::vector<std::string>> default_sources(const Common& common) {
   const DaemonConfig config = ECOS_TRY(load_daemon_config(common.config_file));
@@ -287,10 +292,7 @@ Result<int> report(const Common& common, const ReportOptions& options) {
                                                      : " matches in " + printable(join(sources, " or ")));
   } else {
     print_as_table(rows, merger.total(), options.by);
-    if (options.job && options.by == Grouping::job) {
-      fmt::print("\n");
-      for (const Group* group : rows) fmt::print("Job {}: {}.\n", group->label, group->sum.progress().describe());
-    }
+    if (options.job && options.by == Grouping::job) print_progress(rows);
   }
   return 0;
 }
