@@ -2,7 +2,10 @@ ecos_library(
   SOURCES in_process.cpp model/closed_loop.cpp model/machine.cpp model/node_model.cpp model/physics.cpp model/shipped.cpp model/workload.cpp
           model/lockstep.cpp model/rate_trace.cpp
           node/work_client.cpp
-          score/baselines.cpp score/curves.cpp score/fit.cpp score/replay.cpp score/report.cpp score/scorecard.cpp score/suites.cpp
+          score/baselines.cpp score/curves.cpp score/fit.cpp score/rank_runs.cpp score/replay.cpp
+          score/replayed_nodes.cpp score/report.cpp score/scorecard.cpp
+          score/suites/applications.cpp score/suites/hazards.cpp score/suites/polling.cpp score/suites/steady.cpp
+          score/suites/unsteady.cpp model/modelled_node.cpp
   USES base governor config
   LINKS PkgConfig::nlopt Threads::Threads)
 

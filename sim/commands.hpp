@@ -33,12 +33,15 @@ struct RunOptions {
   std::optional<std::string> config_file;
 };
 
-enum class Suite : std::uint8_t { curves, applications, hazards };
-inline constexpr Names<Suite, 3> suite_names{{"curves", "applications", "hazards"}};
+enum class Suite : std::uint8_t { curves, applications, hazards, ranks, traces };
+inline constexpr Names<Suite, 5> suite_names{{"curves", "applications", "hazards", "ranks", "traces"}};
 
 struct ScoreOptions {
   /// Nothing means the project's own models.
   std::optional<std::string> curves;
+  std::optional<std::string> ranks;
+  /// None means the project's own.
+  std::vector<std::string> traces;
   ReplaySettings replay;
   bool one_policy = false;
   int seeds = 1;

@@ -2,7 +2,7 @@
 #include "ecos/base/table.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/sim/commands.hpp"
-#include "ecos/sim/model/closed_loop.hpp"
+#include "ecos/sim/model/modelled_node.hpp"
 
 namespace ecos::sim {
 namespace {
@@ -33,19 +33,21 @@ Result<int> run_in_process(const RunOptions& options) {
   const CpuSet cpus = ECOS_TRY(choose_cpus(options.work.cpus, machine.topology().cpus()));
 
   NodeModel plain(machine);
-  const JobProgress uncapped =
-      run_to_end(plain, plain.start(workload, cpus, options.work.length), nullptr, config.interval);
+  const int plain_job = plain.start(workload, cpus, options.work.length);
+  plain.advance_to(options.work.length * 2);
+  const JobProgress uncapped = plain.progress(plain_job);
 
-  NodeModel model(machine);
-  Governor governor(model.topology(), domains_of(machine, config.floor), config.governor);
-  Seconds next_line{1};
-  const auto watch = [&](const Sample& sample) {
-    if (options.work.json || model.time() < next_line - Seconds(1e-6) || model.time() > options.work.length) return;
-    print_line(model.topology(), sample, model.time());
+  ModelledNode node(machine, config.floor);
+  NodeModel& model = node.model();
+  ClosedLoop loop(node, {.interval = config.interval}, config.governor);
+  const int job = model.start(workload, cpus, options.work.length);
+  for (Seconds next_line{1}; !model.progress(job).finished;) {
+    loop.tick();
+    if (options.work.json || model.time() < next_line - Seconds(1e-6) || model.time() > options.work.length) continue;
+    print_line(model.topology(), loop.node().sample, model.time());
     next_line += std::max(Seconds(1), options.work.length / 30);
-  };
-  const JobProgress governed =
-      run_to_end(model, model.start(workload, cpus, options.work.length), &governor, config.interval, watch);
+  }
+  const JobProgress governed = model.progress(job);
 
   const double slowdown = governed.elapsed / uncapped.elapsed - 1;
   const double saving = 1 - governed.energy / uncapped.energy;

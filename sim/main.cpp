@@ -32,15 +32,20 @@ void add_score_flags(CLI::App& app, ScoreOptions& score) {
   add_value(app, "--policy", score.replay.policy, contender_names,
             "Score only budget, threshold, fixed, stall-clock or cuttlefish, curve by curve")
       ->each([&](const std::string&) { score.one_policy = true; });
-  add_value(app, "--stalls", score.replay.stalls, stall_names,
+  add_value(app, "--stalls", score.replay.instruments.stalls, stall_names,
             "What the stall event counts: tight (default), loose or hidden");
   add_value(app, "--max-slowdown", score.replay.max_slowdown, parse_max_slowdown, "The budget; 3% by default");
   add_value(app, "--cap", score.replay.fixed_cap, parse_frequency, "The fixed policy's cap; the best one by default");
   add_value(app, "--seed", score.replay.seed, integer_in(0, std::numeric_limits<std::int64_t>::max()),
             "The first seed; 1 by default");
   add_value(app, "--seeds", score.seeds, integer_in(1, 1000), "How many seeds to average over; 1 by default");
-  add_value(app, "--suite", score.suite, suite_names, "curves (default), applications or hazards");
-  app.add_flag("!--no-meters", score.replay.metered, "Hide the power from the governor");
+  add_value(app, "--suite", score.suite, suite_names, "curves (default), applications, hazards, ranks or traces");
+  app.add_option("--ranks", score.ranks, "For the suite ranks: a CSV file of the curves' MPI runs, rank by rank")
+      ->type_name("FILE");
+  app.add_option("--traces", score.traces, "For the suite traces: CSV files of programs' instruction rates")
+      ->type_name("FILE");
+  app.add_flag("!--no-flops", score.replay.instruments.flops, "Hide the floating-point counts from the governor");
+  app.add_flag("!--no-meters", score.replay.instruments.meters, "Hide the power from the governor");
   app.add_option("--svg", score.svg, "Draw saving against slowdown into this file")->type_name("FILE");
   app.add_flag("--json", score.json, "Print JSON");
 }

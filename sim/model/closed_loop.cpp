@@ -1,51 +1,88 @@
 #include "ecos/sim/model/closed_loop.hpp"
 
+#include <utility>
+
 namespace ecos::sim {
 
-std::vector<ClockDomain> domains_of(const Machine& machine, std::optional<Frequency> floor) {
-  const std::vector<Frequency> limits = machine.limits();
-  std::vector<Frequency> steps(limits.begin() + 1, limits.end());
-  std::erase_if(steps, [&](Frequency step) { return step < floor; });
-  std::vector<ClockDomain> domains;
-  for (const Core& core : machine.topology().cores) domains.push_back({core.cpus, limits.front(), steps});
-  return domains;
+ClosedLoop::ClosedLoop(SimulatedNodes& hardware, const LoopTiming& timing,
+                       const std::function<Governor()>& make_governor)
+    : hardware_(hardware), timing_(timing), random_(timing.seed), constraints_(hardware.topology().cpu_limit()) {
+  Sample blank{.index = timing.first_index};
+  blank.threads.resize(constraints_.size());
+  blank.socket_power.resize(hardware.topology().socket_limit());
+  const std::vector<CapInForce> uncapped(hardware.domains().size());
+  for (std::size_t node = 0; node < hardware.count(); ++node) nodes_.push_back({make_governor(), blank, uncapped});
 }
 
-JobProgress run_to_end(NodeModel& model, int job, Governor* governor, Seconds interval,
-                       const std::function<void(const Sample&)>& watch) {
-  const Topology& topology = model.topology();
-  const Frequency baseline = model.machine().limits().front();
-  const std::vector<Constraint> constraints(topology.cpu_limit());
-  std::vector<CapInForce> in_force(topology.cores.size());
-  std::vector<Activity> counted(topology.cpu_limit());
-  std::vector<Energy> metered(topology.socket_limit());
-  Sample sample{.elapsed = interval};
-  sample.threads.resize(counted.size());
-  sample.socket_power.resize(metered.size());
+ClosedLoop::ClosedLoop(SimulatedNodes& hardware, const LoopTiming& timing, const GovernorSettings& settings)
+    : ClosedLoop(hardware, timing, [&] { return Governor(hardware.topology(), hardware.domains(), settings); }) {}
 
-  while (!model.progress(job).finished) {
-    model.advance_to(model.time() + interval);
-    ++sample.index;
-    for (Cpu cpu = 0; cpu < counted.size(); ++cpu) {
-      const Activity change = model.totals(cpu).plus(counted[cpu], Seconds(-1));
-      counted[cpu] = model.totals(cpu);
-      sample.threads[cpu] = {true,          change.cycles,       change.stall_cycles, change.instructions,
-                             change.misses, Seconds(change.busy)};
-    }
-    for (std::size_t socket = 0; socket < metered.size(); ++socket) {
-      const Energy total = model.energy(socket).package + model.energy(socket).dram;
-      if (model.machine().meters.rapl)
-        sample.socket_power[socket] = (total - std::exchange(metered[socket], total)) / interval;
-    }
-    if (watch) watch(sample);
-    if (!governor) continue;
-    const Decision& decision = governor->decide(sample, in_force, constraints);
-    for (std::size_t core = 0; core < in_force.size(); ++core) {
-      in_force[core].cap = decision.caps[core];
-      for (const Cpu cpu : topology.cores[core].cpus) model.set_limit(cpu, decision.caps[core].value_or(baseline));
+void ClosedLoop::tick(const std::function<void(Sample&)>& disturb) {
+  run_until(++ticks_);
+  for (std::size_t node = 0; node < nodes_.size(); ++node)
+    hardware_.read_meters(node, timing_.interval, nodes_[node].sample.socket_power);
+  const double duration = timing_.tick_share * std::uniform_real_distribution(0.5, 1.0)(random_);
+  run_until(ticks_ + duration / 4);
+
+  for (std::size_t node = 0; node < nodes_.size(); ++node) {
+    auto& [governor, sample, in_force] = nodes_[node];
+    sample.index = timing_.first_index + std::llround(ticks_);
+    sample.elapsed = timing_.interval;
+    sample.weight = 1;
+    hardware_.read_counters(node, sample.threads);
+    if (disturb) disturb(sample);
+    add_estimates(sample, governor.decide(sample, in_force, constraints_).effects);
+  }
+  const std::size_t domains = node().in_force.size();
+  for (std::size_t domain = 0; domain < domains; ++domain) {
+    const double written = now_ + duration * 0.75 * static_cast<double>(domain + 1) / static_cast<double>(domains);
+    for (std::size_t node = 0; node < nodes_.size(); ++node) {
+      const Cap cap = nodes_[node].governor.last_decision().caps[domain];
+      if (std::exchange(nodes_[node].in_force[domain].cap, cap) == cap) continue;
+      ++transitions_;
+      writes_.push_back({written + timing_.cap_delay, node, domain, cap});
     }
   }
-  return model.progress(job);
+}
+
+void ClosedLoop::run_until(double time) {
+  const auto advance_to = [&](double target) {
+    if (target <= now_) return;
+    hardware_.advance(timing_.interval * (target - now_));
+    now_ = target;
+  };
+  for (; !writes_.empty() && writes_.front().due <= time; writes_.pop_front()) {
+    const Write& write = writes_.front();
+    advance_to(write.due);
+    hardware_.set_cap(write.node, write.domain, write.cap);
+  }
+  advance_to(time);
+}
+
+void ClosedLoop::add_estimates(const Sample& sample, const Effects& effects) {
+  if (!effects.known) return;
+  for (Cpu cpu = 0; cpu < sample.threads.size(); ++cpu) {
+    if (!sample.threads[cpu].active(sample.elapsed)) continue;
+    thread_samples_ += 1;
+    estimated_lost_ += effects.time_lost[cpu];
+  }
+  for (std::size_t socket = 0; socket < sample.socket_power.size(); ++socket) {
+    const Power measured = sample.socket_power[socket].value_or(Power());
+    metered_ += measured;
+    estimated_uncapped_ += measured * effects.uncapped_energy_ratio[socket].value_or(1);
+  }
+}
+
+std::optional<double> ClosedLoop::estimated_slowdown() const {
+  return thread_samples_ > 0 ? std::optional(estimated_lost_ / (thread_samples_ - estimated_lost_)) : std::nullopt;
+}
+
+std::optional<double> ClosedLoop::estimated_saving() const {
+  return metered_ > Power() ? std::optional(1 - metered_ / estimated_uncapped_) : std::nullopt;
+}
+
+double ClosedLoop::transitions() const {
+  return transitions_ / ticks_ / static_cast<double>(nodes_.size() * node().in_force.size());
 }
 
 }  // namespace ecos::sim

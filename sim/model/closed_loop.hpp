@@ -1,17 +1,92 @@
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <random>
 
 #include "ecos/governor/governor.hpp"
-#include "ecos/sim/model/node_model.hpp"
 
 namespace ecos::sim {
 
-/// The model's cores as clock domains.
-std::vector<ClockDomain> domains_of(const Machine& machine, std::optional<Frequency> floor);
+/// What stands in for the hardware: one or more like nodes, in a time of their own.
+class SimulatedNodes {
+ public:
+  virtual ~SimulatedNodes() = default;
 
-/// Runs a job to its end under a governor, or uncapped without one, in the model's own time. `watch` sees each sample.
-JobProgress run_to_end(NodeModel& model, int job, Governor* governor, Seconds interval,
-                       const std::function<void(const Sample&)>& watch = nullptr);
+  virtual std::size_t count() const { return 1; }
+  virtual const Topology& topology() const = 0;
+  virtual std::vector<ClockDomain> domains() const = 0;
+
+  virtual void advance(Seconds span) = 0;
+  virtual void set_cap(std::size_t node, std::size_t domain, Cap cap) = 0;
+  /// Both give what has happened since their last call, which was `interval` ago.
+  virtual void read_meters(std::size_t node, Seconds interval, std::span<std::optional<Power>> sockets) = 0;
+  virtual void read_counters(std::size_t node, std::span<ThreadSample> threads) = 0;
+};
+
+struct LoopTiming {
+  Seconds interval{1};
+  std::int64_t first_index = 0;
+  /// How long after its write a cap moves the clock, in intervals. The governor is not told.
+  double cap_delay = 0;
+  /// Reading the counters and writing the caps take between half and all of this share of each interval, as they do
+  /// with many cores or a slow firmware. The meters are read first, so their windows are shifted.
+  double tick_share = 0;
+  std::uint64_t seed = 1;
+};
+
+/// The daemon's loop on simulated nodes, each with a governor of its own that sees nothing but samples. The
+/// scorecard, `ecos-sim run` and the governor's tests all use this one.
+class ClosedLoop {
+ public:
+  struct Node {
+    Governor governor;
+    Sample sample;
+    /// By domain, as last written.
+    std::vector<CapInForce> in_force;
+  };
+
+  ClosedLoop(SimulatedNodes& hardware, const LoopTiming& timing, const std::function<Governor()>& make_governor);
+  ClosedLoop(SimulatedNodes& hardware, const LoopTiming& timing, const GovernorSettings& settings);
+
+  /// Runs one interval and decides. `disturb` may falsify each node's sample before its governor sees it.
+  void tick(const std::function<void(Sample&)>& disturb = nullptr);
+
+  /// By CPU, the same on every node.
+  std::vector<Constraint>& constraints() { return constraints_; }
+  const Node& node(std::size_t index = 0) const { return nodes_[index]; }
+  const Decision& decision() const { return node().governor.last_decision(); }
+  /// The governors' own estimates for the whole run so far, if they make any.
+  std::optional<double> estimated_slowdown() const;
+  std::optional<double> estimated_saving() const;
+  /// Changes of a domain's cap, per domain and sample.
+  double transitions() const;
+
+ private:
+  struct Write {
+    /// In intervals.
+    double due = 0;
+    std::size_t node = 0;
+    std::size_t domain = 0;
+    Cap cap;
+  };
+
+  void run_until(double time);
+  void add_estimates(const Sample& sample, const Effects& effects);
+
+  SimulatedNodes& hardware_;
+  LoopTiming timing_;
+  std::mt19937_64 random_;
+  std::vector<Constraint> constraints_;
+  std::vector<Node> nodes_;
+  std::deque<Write> writes_;
+  double now_ = 0;
+  double ticks_ = 0;
+  double transitions_ = 0;
+  double thread_samples_ = 0;
+  double estimated_lost_ = 0;
+  Power metered_;
+  Power estimated_uncapped_;
+};
 
 }  // namespace ecos::sim

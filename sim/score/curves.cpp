@@ -3,35 +3,15 @@
 #include <algorithm>
 #include <map>
 
-#include "ecos/base/csv.hpp"
 #include "ecos/base/files.hpp"
 #include "ecos/sim/model/physics.hpp"
 #include "ecos/sim/model/shipped.hpp"
+#include "ecos/sim/score/row_reader.hpp"
 
 namespace ecos::sim {
 namespace {
 
 constexpr std::size_t most_clocks = 64;
-
-/// One row's cells, by column name.
-struct RowReader {
-  const CsvTable& table;
-  const CsvRow& row;
-  const std::string& file;
-
-  std::string text(std::string_view column) const {
-    const auto index = table.column(column);
-    return index && *index < row.cells.size() ? row.cells[*index] : "";
-  }
-  /// An empty cell counts as zero where zero is allowed.
-  Result<double> number(std::string_view column, double least, double most) const {
-    const std::string cell = text(column);
-    const auto value = cell.empty() && least == 0 ? 0.0 : table.number(cell);
-    if (value >= least && value <= most) return *value;
-    return bad_input("{}:{}: {}: {} is not a number from {:g} to {:g}; write it without a unit or thousands separators",
-                     file, row.line, column, quote(cell), least, most);
-  }
-};
 
 Result<> add_row(const RowReader& row, Curve& curve) {
   curve.cpu = row.text("cpu");
@@ -100,21 +80,13 @@ bool Curve::same_clocks(const Curve& other) const {
 }
 
 Result<std::vector<Curve>> parse_curves(std::string_view text, const std::string& name) {
-  const CsvTable table = ECOS_TRY(parse_csv(text, name, "curve"));
-  for (const char* column : {"cores", "sockets", "clock_mhz", "seconds", "instructions", "package_w"}) {
-    if (!table.column(column)) return bad_input("{}: the header has no column {}; add it", name, column);
-  }
+  const CsvTable table = ECOS_TRY(
+      parse_curve_table(text, name, {"cores", "sockets", "clock_mhz", "seconds", "instructions", "package_w"}));
   std::vector<Curve> curves;
   std::map<std::string, std::pair<std::size_t, std::size_t>> index_and_line;
   for (const CsvRow& row : table.rows) {
     const RowReader reader{table, row, name};
-    const auto beyond = std::span(row.cells).subspan(std::min(row.cells.size(), table.columns.size()));
-    if (!std::ranges::all_of(beyond, &std::string::empty) || reader.text("curve").empty()) {
-      return bad_input(
-          "{}:{}: the row does not match the header; give it a curve name and one cell a column, with decimal points",
-          name, row.line);
-    }
-    const auto [entry, fresh] = index_and_line.try_emplace(reader.text("curve"), curves.size(), row.line);
+    const auto [entry, fresh] = index_and_line.try_emplace(ECOS_TRY(reader.curve()), curves.size(), row.line);
     if (fresh) curves.push_back({.name = entry->first});
     ECOS_TRY(add_row(reader, curves[entry->second.first]));
   }

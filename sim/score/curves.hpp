@@ -19,7 +19,8 @@ struct CurvePoint {
   Power package;
   Power dram;
 
-  Energy energy() const { return (package + dram) * time; }
+  Power power() const { return package + dram; }
+  Energy energy() const { return power() * time; }
 };
 
 /// No public sweep has stall counters, so a replay assumes them. docs/scorecard.md gives the formulas.
@@ -37,6 +38,8 @@ struct Curve {
 
   double slowdown(std::size_t point) const { return points[point].time / points.front().time - 1; }
   double saving(std::size_t point) const { return 1 - points[point].energy() / points.front().energy(); }
+  /// The slowdown at the slowest clock.
+  double sensitivity() const { return slowdown(points.size() - 1); }
   double stall_ratio(std::size_t point, Stalls assumption) const;
   /// The measured clock with the least energy within the budget.
   std::size_t oracle(double max_slowdown) const;

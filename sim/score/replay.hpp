@@ -1,11 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <vector>
-
-#include "ecos/base/cpu_set.hpp"
-#include "ecos/sim/score/curves.hpp"
+#include "ecos/sim/score/replayed_nodes.hpp"
 
 namespace ecos::sim {
 
@@ -14,52 +9,14 @@ inline constexpr Names<Contender, 5> contender_names{{"budget", "threshold", "fi
 
 struct ReplaySettings {
   Contender policy = Contender::budget;
-  Stalls stalls = Stalls::tight;
+  Instruments instruments;
   double max_slowdown = 0.03;
   std::optional<Frequency> fixed_cap;
   std::uint64_t seed = 1;
-  bool metered = true;
 };
 
-/// A stretch of a program. Without a curve the threads spin.
-struct Stage {
-  const Curve* curve = nullptr;
-  /// In uncapped time.
-  Seconds length{1e18};
-  /// Only the stages that count are in the outcome.
-  bool counts = true;
-};
-
-/// Threads that run a program in lockstep: the slowest sets the pace, and the others wait for it.
-struct Gang {
-  /// The same CPUs on every node.
-  CpuSet cpus;
-  /// Repeated for as long as the replay lasts.
-  std::vector<Stage> stages;
-  bool spins_while_waiting = false;
-};
-
-/// Nodes of two sockets of four cores, each with a governor of its own. All curves must have the same clocks.
-struct Scene {
-  std::vector<Gang> gangs;
-  std::size_t nodes = 1;
-  /// Whether the governors are told the number of nodes, as Slurm tells them.
-  bool size_known = true;
-  std::size_t threads_per_core = 1;
-  std::int64_t samples = 600;
-  Seconds interval{1};
-  /// Times the standard noise.
-  double noise = 1;
-  /// Each stage's length varies by up to this share.
-  double stage_jitter = 0;
-};
-
-/// Against the same work with the same noise, uncapped.
 struct Outcome {
-  /// Over all gangs, and of the one that suffers most.
-  double slowdown = 0;
-  double worst_slowdown = 0;
-  double saving = 0;
+  Truth truth;
   /// The governor's own estimates, if it makes any.
   std::optional<double> estimated_slowdown;
   std::optional<double> estimated_saving;
@@ -67,7 +24,10 @@ struct Outcome {
   double transitions = 0;
 };
 
-/// Runs the scene through the daemon's own governor, which sees nothing but samples.
+/// Runs the scene through the daemon's own governor.
 Outcome replay(const Scene& scene, const ReplaySettings& settings);
+
+/// What an oracle saves that knows the scene, free of noise, and holds all CPUs at the best clock within the budget.
+double best_single_clock_saving(Scene scene, double max_slowdown);
 
 }  // namespace ecos::sim

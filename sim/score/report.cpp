@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
 #include "ecos/base/plot.hpp"
 #include "ecos/base/table.hpp"
 #include "ecos/sim/commands.hpp"
+#include "ecos/sim/model/rate_trace.hpp"
 #include "ecos/sim/score/scorecard.hpp"
 
 namespace ecos::sim {
@@ -24,7 +26,8 @@ std::optional<double> share(double part, double whole) {
 Json to_json(const Totals& totals) {
   return {{"mean_saving", totals.mean_saving},        {"mean_slowdown", totals.mean_slowdown},
           {"worst_case_slowdown", totals.worst_case}, {"worst_run_slowdown", totals.worst_run},
-          {"worst_case", totals.worst_name},          {"over_budget", totals.over_budget}};
+          {"worst_case", totals.worst_name},          {"over_budget", totals.over_budget},
+          {"good_estimates", totals.good_estimates}};
 }
 
 Json to_json(const CaseScore& score, const char* name_key) {
@@ -51,7 +54,7 @@ Entrant oracle_of(std::span<const Curve> curves, double max_slowdown) {
 
 std::string conditions(const ScoreOptions& options) {
   return fmt::format("budget {}, {} stalls, {} seed{}", show_percent(options.replay.max_slowdown),
-                     stall_names.of(options.replay.stalls), options.seeds, options.seeds == 1 ? "" : "s");
+                     stall_names.of(options.replay.instruments.stalls), options.seeds, options.seeds == 1 ? "" : "s");
 }
 
 Result<> draw(const std::vector<Entrant>& entrants, const ScoreOptions& options) {
@@ -99,13 +102,11 @@ Result<> score_curves(std::span<const Curve> curves, const ScoreOptions& options
   const double oracle_saving = total(oracle, 1).mean_saving;
 
   Table detail({"CURVE", ">SLOWDOWN", ">SAVING", ">ORACLE SAVING"});
-  double good_estimates = 0;
   for (std::size_t i = 0; i < curves.size(); ++i) {
     Json row = to_json(chosen[i], "curve");
     row.update({{"oracle_saving", oracle[i].saving}, {"can_save", curves[i].can_save()}});
     json["curves"].push_back(std::move(row));
     detail.add({chosen[i].name, percent(chosen[i].slowdown), percent(chosen[i].saving), percent(oracle[i].saving)});
-    good_estimates += chosen[i].good_estimates / static_cast<double>(curves.size());
   }
   if (options.one_policy) text += detail.to_string() + '\n';
 
@@ -121,6 +122,7 @@ Result<> score_curves(std::span<const Curve> curves, const ScoreOptions& options
   }
   text += table.to_string();
   if (chosen.front().estimated_saving) {
+    const double good_estimates = total(chosen, 1).good_estimates;
     json["good_estimates"] = good_estimates;
     text += fmt::format("\nThe governor's own estimates are within 2 points of the truth in {} of runs.\n",
                         show_percent(good_estimates));
@@ -157,19 +159,72 @@ Result<> score_applications(std::span<const Curve> curves, const ScoreOptions& o
   return {};
 }
 
-Result<> score_hazards(std::span<const Curve> curves, const ScoreOptions& options, Json& json, std::string& text) {
-  Table table({"HAZARD", ">CASES", ">MEAN SAVING", ">WORST CASE", ">WORST RUN", ">OVER"});
-  for (const Hazard& hazard : build_hazards(curves)) {
-    const std::vector<CaseScore> scores = score_cases(hazard.cases, options.replay, options.seeds);
+/// A row for each family, beside what the best single clock saves on its cases.
+std::string score_families(std::span<const Family> families, const std::string& heading, const ScoreOptions& options,
+                           Json& rows) {
+  Table table({heading, ">CASES", ">MEAN SAVING", ">OF BEST SINGLE CLOCK", ">WORST CASE", ">WORST RUN", ">OVER",
+               ">GOOD ESTIMATES"});
+  for (const Family& family : families) {
+    const std::vector<CaseScore> scores = score_cases(family.cases, options.replay, options.seeds);
+    const std::vector<double> single = best_single_clock_savings(family.cases, options.replay.max_slowdown);
     const Totals totals = total(scores, options.replay.max_slowdown);
     Json row = to_json(totals);
-    for (const CaseScore& score : scores) row["cases"].push_back(to_json(score, "case"));
-    row["hazard"] = hazard.name;
-    json["hazards"].push_back(std::move(row));
-    table.add({hazard.name, std::to_string(hazard.cases.size()), percent(totals.mean_saving),
-               percent(totals.worst_case), percent(totals.worst_run), std::to_string(totals.over_budget)});
+    double mean_single = 0;
+    for (std::size_t i = 0; i < scores.size(); ++i) {
+      row["cases"].push_back(to_json(scores[i], "case"));
+      row["cases"].back()["best_single_saving"] = single[i];
+      mean_single += single[i] / static_cast<double>(scores.size());
+    }
+    const std::optional<double> ratio = share(totals.mean_saving, mean_single);
+    row.update(
+        {{lower_case(heading), family.name}, {"best_single_saving", mean_single}, {"share_of_best_single", ratio}});
+    rows.push_back(std::move(row));
+    table.add({family.name, std::to_string(scores.size()), percent(totals.mean_saving), show_percent(ratio, 0),
+               percent(totals.worst_case), percent(totals.worst_run), std::to_string(totals.over_budget),
+               show_percent(totals.good_estimates, 0)});
   }
-  text += table.to_string();
+  return table.to_string();
+}
+
+Result<> score_hazards(std::span<const Curve> curves, const ScoreOptions& options, Json& json, std::string& text) {
+  text += score_families(build_hazards(curves), "HAZARD", options, json["hazards"] = Json::array());
+  return {};
+}
+
+Result<> score_ranks(std::span<const Curve> curves, const ScoreOptions& options, Json& json, std::string& text) {
+  const std::vector<RankRun> runs =
+      options.ranks ? ECOS_TRY(load_rank_runs(*options.ranks, curves)) : std::vector<RankRun>();
+  std::vector<Family> families = build_polling_jobs(curves);
+  for (const RankRun& run : runs) add_case(families, "the runs of the ranks file", run.name, scene_of(run));
+  text += score_families(families, "JOB", options, json["jobs"] = Json::array());
+  json["curves"] = Json::array();
+  if (runs.empty()) return {};
+
+  Table table({"CURVE", ">SLOWDOWN", ">SAVING", ">BEST SINGLE CLOCK"});
+  for (Json row : json["jobs"].back()["cases"]) {
+    row["curve"] = row["case"];
+    row.erase("case");
+    table.add({row["curve"], percent(row["slowdown"]), percent(row["saving"]), percent(row["best_single_saving"])});
+    json["curves"].push_back(std::move(row));
+  }
+  text += '\n' + table.to_string();
+  return {};
+}
+
+Result<> score_traces(std::span<const Curve> curves, const ScoreOptions& options, Json& json, std::string& text) {
+  std::vector<RateTrace> traces = options.traces.empty() ? model_traces() : std::vector<RateTrace>();
+  for (const std::string& path : options.traces)
+    traces.push_back({std::filesystem::path(path).stem().string(), ECOS_TRY(load_rate_trace(path))});
+  text += score_families(build_unsteady_jobs(curves, traces), "TRACE", options, json["traces"] = Json::array());
+  double saving = 0;
+  double single = 0;
+  for (const Json& row : json["traces"]) {
+    saving += row["mean_saving"].get<double>();
+    single += row["best_single_saving"].get<double>();
+  }
+  json["share_of_oracle"] = share(saving, single);
+  text +=
+      fmt::format("\nAll together: {} of the best single clock's saving.\n", show_percent(share(saving, single), 0));
   return {};
 }
 
@@ -178,16 +233,21 @@ Result<> score_hazards(std::span<const Curve> curves, const ScoreOptions& option
 Result<int> run_score(const ScoreOptions& options) {
   if (options.svg && options.suite != Suite::curves)
     return bad_input("--svg draws the suite curves only; leave out --suite");
+  if (options.ranks && options.suite != Suite::ranks)
+    return bad_input("--ranks is for the suite ranks; add --suite ranks");
+  if (!options.traces.empty() && options.suite != Suite::traces)
+    return bad_input("--traces is for the suite traces; add --suite traces");
   const std::vector<Curve> curves = options.curves ? ECOS_TRY(load_curves(*options.curves)) : model_curves();
   Json json{{"simulated", true},
             {"policy", contender_names.of(options.replay.policy)},
-            {"stalls", stall_names.of(options.replay.stalls)},
+            {"stalls", stall_names.of(options.replay.instruments.stalls)},
+            {"flops", options.replay.instruments.flops},
             {"max_slowdown", options.replay.max_slowdown},
             {"seed", options.replay.seed},
             {"seeds", options.seeds}};
   std::string text = fmt::format("Simulated on {} {} curves; {}\n\n", curves.size(),
                                  options.curves ? "given" : "modelled", conditions(options));
-  constexpr std::array suites{score_curves, score_applications, score_hazards};
+  constexpr std::array suites{score_curves, score_applications, score_hazards, score_ranks, score_traces};
   ECOS_TRY(suites.at(static_cast<std::size_t>(options.suite))(curves, options, json, text));
   if (options.json) print_json(json);
   if (!options.json) fmt::print("{}", text);

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "ecos/sim/score/suites.hpp"
+#include "ecos/sim/score/replay.hpp"
+#include "ecos/sim/score/suites/suites.hpp"
 
 namespace ecos::sim {
 
@@ -28,6 +29,8 @@ struct CaseScore {
 /// only.
 std::vector<CaseScore> score_cases(std::span<const Case> cases, const ReplaySettings& settings, int seeds);
 
+std::vector<double> best_single_clock_savings(std::span<const Case> cases, double max_slowdown);
+
 std::vector<Case> steady_cases(std::span<const Curve> curves);
 
 struct Totals {
@@ -39,6 +42,7 @@ struct Totals {
   std::string worst_name;
   /// Cases whose mean is more than half a point over the budget.
   int over_budget = 0;
+  double good_estimates = 0;
 };
 
 Totals total(std::span<const CaseScore> scores, double max_slowdown);

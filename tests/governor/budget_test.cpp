@@ -35,7 +35,7 @@ TEST(Budget, FindsTheFloorWhereTheClockDoesNotMatter) {
   EXPECT_GT(settle(rig, 0, 200), 0.9);
   while (rig.clock(0) == megahertz(2800)) settle(rig, 0, 1);
   EXPECT_EQ(rig.clock(0), megahertz(1200));
-  EXPECT_EQ(rig.governor.last_decision().reasons[0], Reason::within_budget);
+  EXPECT_EQ(rig.loop.decision().reasons[0], Reason::within_budget);
 }
 
 TEST(Budget, NeverProbesComputeBoundWork) {
@@ -123,7 +123,8 @@ double wild_value(std::mt19937_64& random, double usual) {
 
 void corrupt(Sample& sample, std::mt19937_64& random) {
   ThreadSample& thread = sample.threads[random() % sample.threads.size()];
-  for (double* count : {&thread.cycles, &thread.stall_cycles, &thread.instructions, &thread.misses, &sample.weight}) {
+  for (double* count :
+       {&thread.cycles, &thread.stall_cycles, &thread.instructions, &thread.misses, &thread.flops, &sample.weight}) {
     if (random() % 3 == 0) *count = wild_value(random, *count);
   }
   if (random() % 4 == 0) thread.busy = Seconds(wild_value(random, 1));
@@ -138,14 +139,14 @@ TEST(Governor, WhateverTheSamplesCapsStayWithinTheirBounds) {
   EXPECT_TRUE(rc::check([](std::uint64_t seed, std::uint8_t policy, std::uint8_t rarity) {
     std::mt19937_64 random(seed);
     Rig rig({.policy = static_cast<PolicyKind>(policy % 4 % 3)}, 2);
-    const std::vector<Frequency> steps = rig.domains().front().steps;
+    const std::vector<Frequency> steps = rig.node.domains().front().steps;
     rig.constraints[3].hold = Reason::job_off;
     for (int i = 0; i < 500; ++i) {
-      rig.sample.elapsed = Seconds(1);
-      rig.sample.weight = 1;
       run(rig, CpuSet::range(0, 16), i / (1 + rarity % 50) % 2 == 0 ? 0.02 : 0.4);
-      if (random() % (1 + rarity % 16U) == 0) corrupt(rig.sample, random);
-      const Decision& decision = rig.step();
+      const Decision& decision = rig.step([&](Sample& sample) {
+        for (ThreadSample& thread : sample.threads) thread.flops = seed % 2 == 0 ? thread.instructions / 2 : 0;
+        if (random() % (1 + rarity % 16U) == 0) corrupt(sample, random);
+      });
       RC_ASSERT(!decision.caps[3].has_value());
       for (const Cap cap : decision.caps) RC_ASSERT(std::ranges::count(steps, cap.value_or(steps.front())) == 1);
       for (const double lost : decision.effects.time_lost) RC_ASSERT(lost >= 0 && lost <= 1);

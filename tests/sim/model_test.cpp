@@ -1,4 +1,4 @@
-#include "ecos/sim/model/closed_loop.hpp"
+#include "ecos/sim/model/node_model.hpp"
 #include "ecos/sim/model/shipped.hpp"
 #include "support.hpp"
 
@@ -8,8 +8,9 @@ namespace {
 JobProgress run(const std::string& workload, std::size_t threads, Frequency limit) {
   NodeModel model(*load_machine("haswell"));
   for (const Cpu cpu : model.topology().cpus()) model.set_limit(cpu, limit);
-  return run_to_end(model, model.start(*load_workload(workload), CpuSet::range(0, threads), Seconds(20)), nullptr,
-                    Seconds(1));
+  const int job = model.start(*load_workload(workload), CpuSet::range(0, threads), Seconds(20));
+  model.advance_to(Seconds(1000));
+  return model.progress(job);
 }
 
 double bandwidth(std::size_t threads) {
