@@ -44,6 +44,10 @@ struct ThreadSample {
     flops += other.flops;
     return *this;
   }
+  ThreadSample operator*(double weight) const {
+    return {valid,           cycles * weight, stall_cycles * weight, instructions * weight,
+            misses * weight, busy * weight,   flops * weight};
+  }
   bool operator==(const ThreadSample&) const = default;
 };
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "ecos/governor/budget/budget_policy.hpp"
+#include "ecos/governor/budget_policy.hpp"
+#include "ecos/governor/progress/measure.hpp"
 #include "ecos/governor/threshold.hpp"
 
 namespace ecos {
@@ -33,7 +34,8 @@ std::unique_ptr<Policy> make_policy(const Topology& topology, std::span<const Cl
 bool plausible(const ThreadSample& thread) {
   const auto countable = [](double count) { return count >= 0 && count < 1e15; };
   return countable(thread.cycles) && countable(thread.stall_cycles) && countable(thread.instructions) &&
-         countable(thread.misses) && countable(thread.busy.count()) && thread.stall_cycles <= thread.cycles * 1.5 + 1e6;
+         countable(thread.misses) && countable(thread.flops) && countable(thread.busy.count()) &&
+         thread.stall_cycles <= thread.cycles * 1.5 + 1e6;
 }
 
 bool faster(Cap a, Cap b) { return b && (!a || *a > *b); }
@@ -53,6 +55,7 @@ Governor::Governor(const Topology& topology, const std::vector<ClockDomain>& dom
 Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy)
     : domains_(std::move(domains)),
       policy_(std::move(policy)),
+      counted_(topology.cpu_limit()),
       obstacles_(domains_.size()),
       neighbourhoods_(topology.memory_domain_limit()) {
   std::vector<const Core*> core_of(topology.cpu_limit());
@@ -89,22 +92,22 @@ const Decision& Governor::decide(const Sample& sample, std::span<const CapInForc
 
 void Governor::survey(const Sample& sample, std::span<const CapInForce> in_force,
                       std::span<const Constraint> constraints) {
+  std::vector<ThreadProgress>& progress = decision_.effects.progress;
+  for (Cpu cpu = 0; cpu < progress.size(); ++cpu) {
+    const ThreadSample& counts = sample.threads[cpu];
+    counted_[cpu] = counts.valid && plausible(counts) ? 1 : 0;
+    progress[cpu] = {counted_[cpu] == 1 && counts.active(sample.elapsed) ? measure_of(counts) : Measure::none};
+  }
   for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
     obstacles_[domain] = obstacle(domain, sample, in_force, constraints);
   }
-  for (Cpu cpu = 0; cpu < sample.threads.size(); ++cpu) {
-    const ThreadSample& counts = sample.threads[cpu];
-    const Measure measure = counts.flops > 0.02 * counts.instructions ? Measure::flops : Measure::instructions;
-    decision_.effects.progress[cpu] = {counts.active(sample.elapsed) && plausible(counts) ? measure : Measure::none};
-  }
   std::ranges::fill(neighbourhoods_, Neighbourhood{});
   for (ThreadView& thread : threads_) {
-    const ThreadSample& counts = sample.threads[thread.cpu];
-    const bool active = counts.active(sample.elapsed) && plausible(counts);
-    thread.governed = active && !obstacles_[thread.domain];
+    thread.running = progress[thread.cpu].measure != Measure::none;
+    thread.governed = thread.running && !obstacles_[thread.domain];
     thread.in_force = in_force[thread.domain].cap;
-    if (!active) continue;
-    neighbourhoods_[thread.memory_domain].stall_sum += counts.stall_ratio();
+    if (!thread.running) continue;
+    neighbourhoods_[thread.memory_domain].stall_sum += sample.threads[thread.cpu].stall_ratio();
     neighbourhoods_[thread.memory_domain].threads += 1;
   }
   for (ThreadView& thread : threads_) {
@@ -118,7 +121,7 @@ std::optional<Reason> Governor::obstacle(std::size_t domain, const Sample& sampl
   bool counted = sample.elapsed > Seconds(0) && sample.weight > 0 && sample.weight < 1e9;
   for (const Cpu cpu : domains_[domain].cpus) {
     if (constraints[cpu].hold) return constraints[cpu].hold;
-    counted = counted && sample.threads[cpu].valid && plausible(sample.threads[cpu]);
+    counted = counted && counted_[cpu] == 1;
   }
   if (!counted) return Reason::no_counters;
   if (!in_force[domain].writable) return Reason::not_writable;

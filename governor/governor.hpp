@@ -46,6 +46,8 @@ class Governor {
   std::vector<ThreadView> threads_;
   std::vector<std::size_t> first_thread_;
   std::vector<Choice> wishes_;
+  /// By CPU: 1 where the counts can be trusted.
+  std::vector<std::uint8_t> counted_;
   std::vector<std::optional<Reason>> obstacles_;
   std::vector<Neighbourhood> neighbourhoods_;
   Decision decision_;

@@ -66,7 +66,9 @@ struct ThreadView {
   std::size_t socket = 0;
   std::size_t memory_domain = 0;
   std::size_t domain = 0;
-  /// Running, counted and free to be capped. The policy's wish matters only for such a thread.
+  /// Busy, with counts that can be trusted.
+  bool running = false;
+  /// Running and free to be capped. The policy's wish matters only for such a thread.
   bool governed = false;
   Cap in_force;
   /// The mean stall ratio of the active threads that share the CPU's memory domain.

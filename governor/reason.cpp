@@ -33,6 +33,7 @@ constexpr std::array<Wording, reason_count> wordings{{
     {"no_saving", "no lower clock saves energy"},
     {"budget_spent", "the slowdown budget allows no lower clock now"},
     {"within_budget", "saves energy within the slowdown budget"},
+    {"waiting", "it waits much for other ranks or the network, so a lower clock costs little"},
 }};
 
 }  // namespace

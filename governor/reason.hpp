@@ -29,9 +29,10 @@ enum class Reason : std::uint8_t {
   no_saving,
   budget_spent,
   within_budget,
+  waiting,
 };
 
-inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::within_budget) + 1;
+inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::waiting) + 1;
 
 /// The stable word for JSON and records.
 std::string_view name_of(Reason reason);

@@ -39,6 +39,7 @@ endforeach()
 # Other tests would starve these tests' emulated nodes. Late counters make the daemon lift its caps, late meters spoil
 # a short run's probes, and slow registers widen the race with likwid-perfctr that docs/operating.md describes.
 set_tests_properties(
+  budget.a_polling_imbalanced_job_saves_and_is_told_so
   budget.bench_compares_three_variants
   budget.the_default_policy_saves_within_its_budget
   daemon.the_reports_three_findings

@@ -84,7 +84,9 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
       }
       if (!active) continue;
       add_running(thread, elapsed, usage);
-      if (capped) add_capped(cpu, core.socket, usage);
+      // A rank at full speed loses time too, by waiting for a capped one.
+      usage.lost += elapsed * std::max(tick_.decision.effects.time_lost[cpu], 0.0);
+      if (capped) add_capped(core.socket, usage);
       if (!capped) uncapped += thread;
     }
   }
@@ -94,10 +96,9 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
   return uncapped;
 }
 
-void UsageCounter::add_capped(Cpu cpu, std::size_t socket, Usage& usage) const {
+void UsageCounter::add_capped(std::size_t socket, Usage& usage) const {
   const Effects& effects = tick_.decision.effects;
   usage.capped += tick_.sample.elapsed;
-  usage.lost += tick_.sample.elapsed * std::max(effects.time_lost[cpu], 0.0);
   usage.saved += saving_[socket].value_or(Energy());
   usage.lost_unknown = usage.lost_unknown || !effects.known;
   usage.saved_unknown = usage.saved_unknown || !effects.known;

@@ -56,7 +56,7 @@ class UsageCounter {
   ThreadSample add(const CpuSet& cpus, Usage& usage) const;
 
  private:
-  void add_capped(Cpu cpu, std::size_t socket, Usage& usage) const;
+  void add_capped(std::size_t socket, Usage& usage) const;
 
   const TickView& tick_;
   /// By socket: the estimated saving of each thread that ran under a cap.

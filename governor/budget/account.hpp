@@ -2,39 +2,55 @@
 
 #include <algorithm>
 
+#include "ecos/governor/tuning.hpp"
+
 namespace ecos::budget {
 
-/// A thread's slowdown account, in samples: what its budget has earned, less what caps and probes have cost it.
-/// `budget` is the share of time that may be lost, and `trial` the length of the thread's trials in samples.
+/// How much time a job may still lose, in samples: what its budget has earned, less what caps have cost it, whichever
+/// knob they were on.
 class Account {
  public:
-  /// While a thread cannot be capped, it pays off debts but saves nothing up. Credit from work that ECOS could not
-  /// touch would let the next phase, which may be the next job, run over its budget.
-  void rest(double earned) { balance_ = std::min(balance_ + earned, std::max(balance_, 0.0)); }
+  /// The share of time that may be lost in the long run.
+  double budget() const { return budget_; }
+  void set_budget(double budget) { budget_ = budget; }
+
+  /// A sample in which the job could be capped.
+  void earn(double samples) {
+    age_ += samples;
+    const double most = budget_ * std::max(tuning::least_savings, tuning::savings_share * age_);
+    balance_ = std::min(balance_ + budget_ * samples, std::max(most, tuning::trial_funds * window_));
+  }
+  /// A sample in which it could not: that pays off debt but saves nothing up. Credit from such work would let the next
+  /// phase, which may be the next program, run over its budget.
+  void rest(double samples) { balance_ = std::min(balance_ + budget_ * samples, std::max(balance_, 0.0)); }
+  /// The work has ended, and whatever follows starts afresh but for debts.
   void forget_credit() {
     balance_ = std::min(balance_, 0.0);
     age_ = 0;
   }
-  void book(double earned, double cost, double budget, double trial) {
-    age_ += 1;
-    balance_ = std::min(balance_ + earned - cost, budget * std::max({48.0, age_ / 8, 12 * trial}));
-  }
+  /// A negative charge refunds an earlier one that proved too high.
+  void charge(double samples) { balance_ -= samples; }
+  /// Trials last this many samples, so the account must be able to save up for one.
+  void set_window(double samples) { window_ = samples; }
+  double window() const { return window_; }
 
-  /// The share of time that may be lost from now on. The balance is evened out more slowly as the thread gets older,
-  /// so that nodes whose estimates differ a little still choose alike.
-  double allowance(double budget, double trial) const {
-    const double horizon = std::clamp(0.4 * age_, 16 * trial, 256 * trial);
-    return std::clamp(budget + balance_ / horizon, 0.0, 1.5 * budget);
+  /// The share of time that may be lost from now on.
+  double allowance() const {
+    const double horizon =
+        std::clamp(tuning::horizon_share * age_, tuning::least_horizon * window_, tuning::most_horizon * window_);
+    return std::clamp(budget_ + balance_ / horizon, 0.0, tuning::fastest_spending * budget_);
   }
-  /// The share of the next trial that may be lost at most. A small overdraft pays for the first probes.
-  double credit(double budget, double trial) const {
-    const double overdraft = budget * std::max(std::clamp(age_ / 8, 10.0, 32.0), trial);
-    return std::max(budget + (balance_ + overdraft) / trial, 0.0);
-  }
+  /// The share of the next window that may be lost at most.
+  double credit() const { return std::max(budget_ + (balance_ + tuning::overdraft * budget_) / window_, 0.0); }
+
+  /// Whether losing this share of the next window would overrun the budget by no more than is tolerated.
+  bool can_bear(double loss) const { return (loss - credit()) * window_ <= tuning::tolerated_overrun * age_; }
 
  private:
+  double budget_ = 0;
   double balance_ = 0;
   double age_ = 0;
+  double window_ = 1;
 };
 
 }  // namespace ecos::budget

@@ -26,7 +26,9 @@ Outcome replay(const Scene& scene, const ReplaySettings& settings) {
                           .first_index = static_cast<std::int64_t>(random() % 1'000'000'000),
                           .cap_delay = scene.cap_delay};
   ClosedLoop loop(nodes, timing, [&] { return make_governor(nodes, settings); });
-  for (Constraint& constraint : loop.constraints()) constraint.nodes = scene.size_known ? scene.nodes : 1;
+  for (Constraint& constraint : loop.constraints()) {
+    if (scene.under_slurm) constraint = {.job = 1, .nodes = scene.nodes};
+  }
 
   const std::function<void(Sample&)> falsify = [&](Sample& sample) {
     for (std::optional<Power>& power : sample.socket_power) {

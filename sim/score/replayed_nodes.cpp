@@ -61,6 +61,8 @@ ReplayedNodes::ReplayedNodes(const Scene& scene, const Instruments& instruments,
 void ReplayedNodes::add_rates(const Curve& curve) {
   const double threads = curve.sockets * static_cast<double>(scene_.cores_per_socket * scene_.threads_per_core);
   const std::vector<Power> sudden = sudden_falls(curve);
+  // What a curve retires beyond its fewest instructions is polling, which holds no flops.
+  const double useful = std::ranges::min(curve.points, {}, &CurvePoint::instructions).instructions;
   clocks_.clear();
   rates_[nullptr].clear();
   for (std::size_t i = 0; i < curve.points.size(); ++i) {
@@ -69,9 +71,9 @@ void ReplayedNodes::add_rates(const Curve& curve) {
     const Power shared = (sudden.back() - sudden[i]) / threads;
     const Power own = point.power() / threads - shared;
     clocks_.push_back(point.clock);
-    rates_[&curve].push_back({1 + curve.slowdown(i), point.instructions / thread_seconds, point.misses / thread_seconds,
-                              curve.stall_ratio(i, instruments_.stalls), own, shared});
-    rates_[nullptr].push_back({1, point.clock.si(), 0, 0, own, shared});
+    rates_[&curve].push_back({1 + curve.slowdown(i), point.instructions / thread_seconds, useful / thread_seconds,
+                              point.misses / thread_seconds, curve.stall_ratio(i, instruments_.stalls), own, shared});
+    rates_[nullptr].push_back({1, point.clock.si(), 0, 0, 0, own, shared});
   }
 }
 
@@ -138,7 +140,7 @@ Seconds ReplayedNodes::run_stage(GangState& state, Seconds span) {
     const double spinning = state.gang->polling ? span.count() - working : 0;
     const double work = working * thread.luck * stage.rate;
     const double polled = spinning * clock * polling.instructions_per_cycle;
-    const double flops = member.task->curve ? work * rates.instructions * member.task->flops_per_instruction : 0;
+    const double flops = work * rates.useful_instructions * member.task->flops_per_instruction;
     thread.counts += {.cycles = (working + spinning) * clock,
                       .stall_cycles = working * clock * rates.stall_ratio,
                       .instructions = work * rates.instructions + polled,

@@ -45,6 +45,7 @@ class ReplayedNodes final : public SimulatedNodes {
   struct Rates {
     double slowness = 1;
     double instructions = 0;
+    double useful_instructions = 0;
     double misses = 0;
     double stall_ratio = 0;
     /// The thread's share of its socket's power: the part that follows its own clock, and the part that follows the

@@ -67,8 +67,9 @@ struct FalseReading {
 struct Scene {
   std::vector<Gang> gangs;
   std::size_t nodes = 1;
-  /// Whether the governors are told the number of nodes, as Slurm tells them.
-  bool size_known = true;
+  /// Whether the governors are told that all is one job, and how many nodes it has. Without that they must allow for
+  /// any.
+  bool under_slurm = false;
   std::size_t sockets = 2;
   std::size_t cores_per_socket = 4;
   std::size_t threads_per_core = 1;

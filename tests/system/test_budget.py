@@ -3,6 +3,7 @@ import signal
 
 import pytest
 from harness import TOP, run, small, wait_for
+from monitoring import start_job
 
 
 def test_the_default_policy_saves_within_its_budget(boot):
@@ -22,6 +23,24 @@ def test_the_default_policy_saves_within_its_budget(boot):
 
     after = daemon.metrics()
     assert 1 - grown("ecos_energy_joules") / grown("ecos_estimated_uncapped") == pytest.approx(saving, abs=0.05)
+
+
+def test_a_polling_imbalanced_job_saves_and_is_told_so(boot):
+    node = boot()
+    ranks = node.folder / "ranks.yaml"
+    ranks.write_text("phases: [{cpi: 0.4, flops_per_instruction: 0.7, rank_loads: [1, 0.5], polling_ipc: 2}]")
+    uncapped = node.work(ranks, 0.5)["energy_j"] * 2
+    daemon = node.ecosd(interval="25ms", jobs={"default": "on"})
+    start_job(daemon, 7, "0-3")
+    capped = node.work(ranks, 8)
+    saving = 1 - capped["energy_j"] / 8 / uncapped
+    assert capped["slowdown"] < 0.035 and saving > 0.1
+
+    record = daemon.call("step_end", job=7, step=0)["body"]["record"]
+    assert record["progress_measure"] == "flops"
+    assert record["estimated_waiting"] == pytest.approx(0.25, abs=0.07)
+    assert (record["imbalance"], record["imbalance_basis"]) == (pytest.approx(0.25, abs=0.07), "waiting")
+    assert record["estimated_slowdown"] == pytest.approx(capped["slowdown"], abs=0.02)
 
 
 def test_a_trace_replays_identically_and_through_other_configs(boot):

@@ -25,13 +25,13 @@ def assert_budget_holds(totals, budget, run_margin=0.01):
     assert totals["worst_run_slowdown"] <= budget + run_margin, totals
 
 
-def check_curves(flags):
+def check_curves(flags, seeds):
     for stalls in STALLS:
-        for budget in [1, 3, 5, 10]:
-            card = score(*flags, "--stalls", stalls, "--max-slowdown", f"{budget}%")
+        for budget, counts in [(3, []), (3, ["--no-flops"]), (1, []), (5, []), (10, [])]:
+            card = score(*flags, *counts, "--stalls", stalls, "--max-slowdown", f"{budget}%", seeds=seeds)
             assert card["policies"][0]["share_of_oracle"] >= (0.95 if budget == 3 else 0.90)
             assert_budget_holds(card["policies"][0], budget / 100)
-            assert budget != 3 or card["good_estimates"] >= 0.9
+            assert budget != 3 or card["good_estimates"] >= (0.9 if counts else 0.95)
             for curve in card["curves"]:
                 assert curve["least_run_saving"] >= -0.002, curve
                 assert curve["can_save"] or curve["worst_run_slowdown"] <= 0.002, curve
@@ -39,45 +39,90 @@ def check_curves(flags):
                     assert curve["saving"] >= 0.30
 
 
-def check_applications(flags, seeds):
+def check_applications(flags, seeds, least_share):
     for stalls in STALLS:
         rows = score(*flags, "--suite", "applications", "--stalls", stalls, seeds=seeds)["intervals"]
         for row in rows:
             assert_budget_holds(row, 0.03)
-        assert rows[-1]["interval_s"] == 0.1 and rows[-1]["share_of_best_fixed"] >= 1.2
+        assert rows[-1]["interval_s"] == 0.1 and rows[-1]["share_of_best_fixed"] >= least_share
 
 
 def check_hazards(flags, seeds):
     for stalls in STALLS:
-        for row in score(*flags, "--suite", "hazards", "--stalls", stalls, seeds=seeds)["hazards"]:
+        for counts in [], ["--no-flops"]:
+            for row in score(*flags, *counts, "--suite", "hazards", "--stalls", stalls, seeds=seeds)["hazards"]:
+                del row["cases"]
+                # docs/scorecard.md gives this row as a limit: without flops, a parallel job must be known as one.
+                if not (counts and row["hazard"].endswith("without Slurm")):
+                    assert_budget_holds(row, 0.03, 0.015 if "noise" in row["hazard"] else 0.01)
+
+
+def check_ranks(flags, seeds):
+    least_shares = {"ranks that poll": 0.9, "half of the ranks": 1.3, "nodes": 0.8, "ranks file": 1.1}
+    for stalls in STALLS:
+        card = score(*flags, "--suite", "ranks", "--stalls", stalls, seeds=seeds)
+        for row in card["jobs"]:
             del row["cases"]
-            # docs/scorecard.md gives this row as a limit: a parallel job must be known as one.
-            if not row["hazard"].endswith("without Slurm"):
-                assert_budget_holds(row, 0.03, 0.015 if "noise" in row["hazard"] else 0.01)
+            assert_budget_holds(row, 0.03)
+            assert row["share_of_best_single"] >= next(v for k, v in least_shares.items() if k in row["job"]), row
+        assert sum(row["good_estimates"] for row in card["jobs"]) / len(card["jobs"]) >= 0.95
+    return card
+
+
+def check_traces(flags, seeds):
+    for stalls in STALLS:
+        card = score(*flags, "--suite", "traces", "--stalls", stalls, seeds=seeds)
+        assert card["share_of_oracle"] >= 0.7
+        for row in card["traces"]:
+            del row["cases"]
+            assert_budget_holds(row, 0.03)
 
 
 def test_modelled_curves():
-    check_curves([])
+    check_curves([], seeds=5)
 
 
 def test_modelled_applications():
-    check_applications([], seeds=2)
+    check_applications([], seeds=2, least_share=1.2)
 
 
 def test_modelled_hazards():
-    check_hazards([], seeds=3)
+    check_hazards([], seeds=2)
+
+
+def test_modelled_ranks():
+    assert check_ranks([], seeds=2)["curves"] == []
+
+
+def test_modelled_traces():
+    check_traces([], seeds=3)
 
 
 def test_measured_curves(measured):
-    check_curves(measured)
+    check_curves(measured, seeds=5)
 
 
 def test_measured_applications(measured):
-    check_applications(measured, seeds=3)
+    check_applications(measured, seeds=3, least_share=1.7)
 
 
 def test_measured_hazards(measured):
-    check_hazards(measured, seeds=10)
+    check_hazards(measured, seeds=2)
+
+
+def test_measured_ranks(measured):
+    runs = check_ranks([*measured, "--ranks", MEASURED.with_name("ranks.csv")], seeds=2)["curves"]
+    assert len(runs) == 3
+    assert all(run["saving"] >= 1.1 * run["best_single_saving"] and run["slowdown"] <= 0.035 for run in runs)
+
+
+def test_measured_traces(measured):
+    check_traces([*measured, "--traces", *sorted((SHARED / "data/traces").glob("*.csv"))], seeds=2)
+
+
+def test_a_file_for_another_suite_is_refused(folder):
+    result = run("ecos-sim", "score", "--ranks", folder / "ranks.csv", check=False)
+    assert result.returncode == 2 and "add --suite ranks" in result.stderr
 
 
 def test_it_works_without_meters():

@@ -12,6 +12,7 @@ Scene Application::scene(Seconds interval) const {
   Scene scene = lockstep_scene(std::move(stages));
   scene.samples = std::llround(Seconds(3600) / interval);
   scene.interval = interval;
+  scene.under_slurm = true;
   scene.stage_jitter = 0.05;
   return scene;
 }

@@ -87,10 +87,11 @@ void add_rank_hazards(std::vector<Family>& hazards, const Curve* curve) {
 
   Scene parallel = lockstep_scene({stage_of(curve)});
   parallel.nodes = 64;
+  parallel.under_slurm = true;
   add_case(hazards, "64 nodes at a barrier, sleeping", curve->name, parallel);
   parallel.gangs[0].polling = {.instructions_per_cycle = 1};
   add_case(hazards, "64 nodes at a barrier, spinning", curve->name, parallel);
-  parallel.size_known = false;
+  parallel.under_slurm = false;
   add_case(hazards, "64 nodes at a barrier, spinning, without Slurm", curve->name, parallel);
 
   for (const double own : {0.05, usual_flops_per_instruction}) {

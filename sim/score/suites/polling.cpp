@@ -15,7 +15,7 @@ std::vector<Family> build_polling_jobs(std::span<const Curve> curves) {
       for (const std::size_t nodes : {8U, 64U}) {
         Scene scene = lockstep_scene({{.tasks = {{curve}}, .network = 0.1}}, Polling());
         scene.nodes = nodes;
-        scene.size_known = told;
+        scene.under_slurm = told;
         add_case(jobs, fmt::format("{} polling nodes at a barrier{}", nodes, told ? "" : ", without Slurm"),
                  curve->name, scene);
       }
@@ -23,7 +23,6 @@ std::vector<Family> build_polling_jobs(std::span<const Curve> curves) {
     Scene unequal = lockstep_scene({{std::vector<Task>(16, {curve})}}, Polling());
     for (std::size_t rank = 8; rank < 16; ++rank) unequal.gangs[0].stages[0].tasks[rank].load = 0.6;
     unequal.nodes = 8;
-    unequal.size_known = false;
     add_case(jobs, "4 light nodes that poll for 4 heavy ones, without Slurm", curve->name, unequal);
   }
   return jobs;
@@ -34,6 +33,7 @@ Scene scene_of(const RankRun& run) {
   for (const RankRun::Rank& rank : run.ranks)
     stage.tasks.push_back({&rank.work, rank.load, rank.flops_per_instruction});
   return {.gangs = {{CpuSet::range(0, run.ranks.size()), {stage}, Polling()}},
+          .under_slurm = true,
           .sockets = run.sockets,
           .cores_per_socket = (run.ranks.size() + run.sockets - 1) / run.sockets};
 }

@@ -33,6 +33,7 @@ std::vector<Family> build_unsteady_jobs(std::span<const Curve> curves, std::span
       for (const double rate : trace.rates) stages.push_back({.tasks = {{curve}}, .length = Seconds(1), .rate = rate});
       Scene scene = lockstep_scene(std::move(stages), Polling());
       scene.samples = 3000;
+      scene.under_slurm = true;
       scene.random_start = true;
       family.cases.push_back({curve->name, std::move(scene)});
     }

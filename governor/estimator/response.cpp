@@ -1,0 +1,42 @@
+#include "ecos/governor/estimator/response.hpp"
+
+#include <algorithm>
+
+namespace ecos::budget {
+
+double Response::loss(std::size_t step) const {
+  return std::clamp(1 - std::exp(progress.effect(step)), 0.0, clock.most_lost(step));
+}
+
+bool Response::follows_clock() const {
+  for (std::size_t step = 1; step < clock.steps(); ++step) {
+    if (progress.measured(step)) return loss(step) > tuning::follows_clock * clock.most_lost(step);
+  }
+  return false;
+}
+
+Estimates Response::estimates(const Circumstances& circumstances, bool open) const {
+  Estimates all{};
+  all[0].tried = true;
+  std::size_t slowest = clock.steps() - 1;
+  while (slowest > 0 && !progress.measured(slowest)) --slowest;
+  for (std::size_t step = 1; step < clock.steps(); ++step) {
+    const double most = clock.most_lost(step);
+    const double expected = 1 - std::exp(progress.effect(step)) + circumstances.extra_loss * most;
+    const double spread = progress.spread(step);
+    const double margin = std::max(tuning::caution * spread, tuning::risk_sigmas * spread - tuning::tolerated_overrun);
+    // Without a meter the prior stands in for the power, and no trial could lessen its doubt.
+    const double power_spread = metered() ? power.spread(step) : 0;
+    all[step] = {.tried = open && most > 0 && step <= slowest,
+                 .open = open && most > 0,
+                 .loss = std::clamp(expected, 0.0, most),
+                 .loss_spread = spread,
+                 .price = std::clamp(std::max(expected, -spread) + margin, 0.0, most),
+                 .risk = circumstances.exit_rate * most,
+                 .power = 1 + circumstances.socket_share * (std::exp(power.effect(step)) - 1),
+                 .power_spread = circumstances.socket_share * power_spread};
+  }
+  return all;
+}
+
+}  // namespace ecos::budget

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "ecos/governor/estimator/core_clock.hpp"
+#include "ecos/governor/planner/estimate.hpp"
+
+namespace ecos::budget {
+
+/// What a phase's estimates depend on beyond its measurements.
+struct Circumstances {
+  /// The sockets' share of the node's power.
+  double socket_share = 1;
+  /// What the thread that suffers most loses beyond the others, for each unit of `CoreClock::most_lost`.
+  double extra_loss = 0;
+  /// The share of windows in which the phase ends.
+  double exit_rate = 0;
+};
+
+/// How one phase's progress and its sockets' power answer to each step.
+struct Response {
+  CoreClock clock;
+  Estimator progress;
+  Estimator power;
+
+  bool metered() const { return power.measured(0); }
+  /// The share of time lost.
+  double loss(std::size_t step) const;
+  /// Whether the first step that was tried cost nearly all that it could.
+  bool follows_clock() const;
+  /// With `open`, the steps that change the clock may be tried.
+  Estimates estimates(const Circumstances& circumstances, bool open) const;
+};
+
+}  // namespace ecos::budget

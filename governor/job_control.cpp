@@ -1,0 +1,169 @@
+#include "ecos/governor/job_control.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ecos/governor/job_report.hpp"
+
+namespace ecos::budget {
+namespace {
+
+Choice wish_of(const Member& member, const ThreadSample& counts) {
+  const Phase* phase = member.phase;
+  if (!phase)
+    return {std::nullopt, counts.stall_ratio() < tuning::stall_gate ? Reason::compute_bound : Reason::new_phase};
+  if (phase->step > 0 && phase->traffic.quiet()) return {std::nullopt, Reason::compute_bound};
+  return {member.ladder->cap(phase->step), phase->reason};
+}
+
+}  // namespace
+
+void JobControl::measure(const Sample& sample, Sockets& sockets, PhasePool& pool) {
+  const double weight = schedule_.weight(sample.index);
+  ThreadSample total;
+  for (Member& member : phases_.members()) {
+    const ThreadView& view = *member.view;
+    const std::size_t step =
+        view.governed ? member.ladder->step_of(view.in_force, member.phase ? member.phase->step : 0) : 0;
+    Phase* averaged = schedule_.steady() || !view.governed ? nullptr : member.phase;
+    if (view.running) sockets.add_thread(view.socket, averaged ? averaged->step : step);
+    if (!view.governed) continue;
+    const ThreadSample& counts = sample.threads[view.cpu];
+    total += counts;
+    member.counts += counts * weight;
+    member.step = std::max(member.step, step);
+    if (averaged) averaged->traffic.add(counts, averaged->signature.measure);
+  }
+  for (Phase* phase : phases_.all()) {
+    pool.use(*phase);
+    if (!schedule_.steady()) phase->traffic.end_sample();
+  }
+  running_ = total.valid;
+  if (running_) steadiness_.observe(Signature::of(total, measure_of(total)));
+}
+
+void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& pool, std::span<Choice> wishes,
+                        Effects& effects) {
+  const Sample& sample = input.sample;
+  const double weight = schedule_.weight(sample.index);
+  const std::int64_t length = schedule_.length();
+  bool window_over = schedule_.ends_window(sample.index);
+  const bool arrived = !window_over || phases_.end_window();
+  for (Phase* phase : phases_.all()) {
+    // What is known of power rests on the few references and trials, so most planned samples can be spared.
+    const bool routine = schedule_.steady() && planning_.purpose() == Purpose::plan && phase->age >= tuning::youth;
+    if (!routine || sample.index % tuning::metering_period == 0) sockets.meter(*phase, weight);
+  }
+
+  Lesson lesson;
+  if (window_over && schedule_.whole())
+    lesson = arrived ? learn(sockets, pool, weight) : learning_.skip_late_window(phases_);
+  account_.set_window(static_cast<double>(length));
+  charge(running_ ? sample.weight : 1, lesson);
+  report(phases_, sample, schedule_.steady() ? lesson : Lesson(), sockets, effects);
+  polls_ = polls_ || lesson.held_up;
+
+  const auto is_a_blend = [](const Phase* phase) {
+    return phase->open && (phase->response.progress.scatter() > tuning::most_steady_scatter ||
+                           phase->response.power.scatter() > tuning::most_steady_power_scatter);
+  };
+  if (schedule_.steady() && (lesson.changed || std::ranges::any_of(phases_.all(), is_a_blend)))
+    steadiness_.count_change();
+  if (steadiness_.steady() != schedule_.steady()) {
+    schedule_ = Schedule(steadiness_.steady());
+    // What was learnt sample by sample before an unsteady spell is not to be trusted after it.
+    if (!schedule_.steady()) ++spells_;
+    phases_.clear();
+    window_over = true;
+  } else if (schedule_.length() != length) {
+    for (Phase* phase : phases_.all()) phase->response.progress.doubt_noise();
+  }
+  if (window_over) {
+    plan(lesson);
+    phases_.start_window();
+  }
+  for (const Member& member : phases_.members()) {
+    const auto index = static_cast<std::size_t>(member.view - input.threads.data());
+    wishes[index] = wish_of(member, sample.threads[member.view->cpu]);
+  }
+}
+
+Lesson JobControl::learn(Sockets& sockets, PhasePool& pool, double weight) {
+  if (const auto skipped = learning_.skip_if_held_up(phases_, planning_.purpose(), in_step())) return *skipped;
+  const auto is_capped = [](const Phase* phase) { return phase->window.position.step > 0; };
+  if (std::ranges::any_of(phases_.all(), is_capped)) {
+    const bool present = std::ranges::count(phases_.all(), planning_.tried()) > 0;
+    return learning_.learn_under_caps(phases_, present ? planning_.tried() : nullptr);
+  }
+  const bool left =
+      phases_.regroup({.job = serial_, .spell = schedule_.steady() ? spells_ : 0, .steady = schedule_.steady()}, pool);
+  // A phase that has only just come up has not been metered. One sample cannot stand for a long window.
+  for (Phase* phase : phases_.all()) {
+    if (phase->age == 0 && phase->metering.weight == 0 && schedule_.steady()) sockets.meter(*phase, weight);
+  }
+  const double scatter = schedule_.steady() ? 0 : tuning::window_scatter * steadiness_.scatter();
+  Lesson lesson = learning_.learn_at_full_speed(phases_, left, std::max(scatter, tuning::first_scatter));
+  lesson.repeat = lesson.repeat && planning_.purpose() != Purpose::plan;
+  return lesson;
+}
+
+/// The job loses as much as its slowest phase, so that one is charged.
+void JobControl::charge(double samples, const Lesson& lesson) {
+  const std::span<Phase* const> phases = phases_.all();
+  const auto sees_own_rate_only = [&](const Phase* phase) { return phase->open && !(phase->counts_flops() && polls_); };
+  const bool blind = key_.extent == Extent::several_nodes && std::ranges::any_of(phases, sees_own_rate_only);
+  account_.set_budget(key_.max_slowdown / (1 + key_.max_slowdown) * (blind ? tuning::blind_share : 1));
+  if (running_ && (phases_.age() || (phases.empty() && !schedule_.steady()))) {
+    account_.earn(std::min(samples, 1.0));
+  } else {
+    account_.rest(std::min(samples, 1.0));
+  }
+  if (!running_) account_.forget_credit();
+  if (!running_ || phases.empty()) return;
+
+  const auto price_of = [](const Phase* phase) { return phase->estimates[phase->position().step].price; };
+  Phase& dearest = **std::ranges::max_element(phases, {}, price_of);
+  account_.charge(dearest.charges.add(dearest.position().step, samples, dearest.estimates) + lesson.correction);
+  if (lesson.loss) account_.charge((*lesson.loss - price_of(&dearest)) * std::max(samples, account_.window()));
+}
+
+void JobControl::plan(const Lesson& lesson) {
+  stale_windows_ += 1;
+  repeats_ = lesson.repeat && !phases_.all().empty() ? repeats_ + 1 : 0;
+  const bool may_repeat = !learning_.needs_reference() || planning_.purpose() >= Purpose::reference;
+  if (repeats_ > 0 && repeats_ <= tuning::most_repeats && may_repeat && phases_.age()) return;
+
+  if (planning_.outdated(phases_, schedule_, account_)) {
+    update_estimates();
+    planning_.replan(phases_, schedule_, account_, in_step());
+  }
+  planning_.choose(phases_, schedule_, account_, learning_.needs_reference());
+}
+
+/// Brings each phase's estimates, past charges and trial funds up to date.
+void JobControl::update_estimates() {
+  for (Phase* phase : phases_.all()) phase->circumstances.extra_loss = 0;
+  // The more threads there are, the further one of them strays by chance.
+  const double sigmas =
+      std::sqrt(2 * std::log(static_cast<double>(phases_.members().size()) + 1)) + tuning::straggler_sigmas;
+  for (const Member& member : phases_.members()) {
+    if (!member.phase) continue;
+    double& extra_loss = member.phase->circumstances.extra_loss;
+    extra_loss = std::max(extra_loss, member.deviation.extra_loss(sigmas));
+  }
+  const double windows = std::exchange(stale_windows_, 0);
+  const double success = std::min(planning_.saving() / tuning::clear_saving, 1.0);
+  const double income = (schedule_.steady() ? tuning::steady_trial_income : tuning::unsteady_trial_income) +
+                        tuning::trial_share * account_.budget() * success;
+  for (Phase* phase : phases_.all()) {
+    // Where flops are counted, one trial tells work that follows the clock from a rank that polls.
+    phase->open =
+        phase->signature.stalls >= tuning::stall_gate || (phase->counts_flops() && !phase->response.follows_clock());
+    phase->estimates = phase->response.estimates(phase->circumstances, phase->open);
+    account_.charge(phase->charges.revise(phase->estimates, windows));
+    phase->trial_funds = std::min(phase->trial_funds + income * windows, tuning::trial_funds);
+  }
+  polls_ = estimate_polling(phases_) > tuning::evident_polling || polls_;
+}
+
+}  // namespace ecos::budget

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <span>
+
+#include "ecos/governor/estimator/job_learning.hpp"
+#include "ecos/governor/estimator/sockets.hpp"
+#include "ecos/governor/phases/steadiness.hpp"
+#include "ecos/governor/planner/job_planning.hpp"
+
+namespace ecos::budget {
+
+/// How many nodes a job is known to have.
+enum class Extent : std::uint8_t { unknown, one_node, several_nodes };
+
+/// The threads that share one account.
+struct JobKey {
+  std::uint64_t job = 0;
+  double max_slowdown = 0;
+  Extent extent = Extent::unknown;
+
+  auto operator<=>(const JobKey&) const = default;
+};
+
+/// Controls one job on one node: measure, learn, charge, plan.
+class JobControl {
+ public:
+  /// `serial` tells this job's phases from all others'.
+  JobControl(const JobKey& key, std::uint64_t serial)
+      : key_(key), serial_(serial), learning_(key.extent == Extent::one_node) {}
+
+  const JobKey& key() const { return key_; }
+  void set_members(std::span<Member> members) { phases_.set_members(members); }
+
+  /// First for all jobs, since they share the sockets' meters.
+  void measure(const Sample& sample, Sockets& sockets, PhasePool& pool);
+  /// Then for all jobs. Sets the members' wishes, which are parallel to `input.threads`, and their effects.
+  void decide(const PolicyInput& input, Sockets& sockets, PhasePool& pool, std::span<Choice> wishes, Effects& effects);
+
+ private:
+  Lesson learn(Sockets& sockets, PhasePool& pool, double weight);
+  void charge(double samples, const Lesson& lesson);
+  void plan(const Lesson& lesson);
+  void update_estimates();
+  /// Whether other nodes may be choosing steps for it too.
+  bool in_step() const { return key_.extent == Extent::several_nodes || (key_.extent == Extent::unknown && polls_); }
+
+  JobKey key_;
+  std::uint64_t serial_;
+  /// How often it has turned unsteady.
+  std::uint64_t spells_ = 0;
+  JobPhases phases_;
+  Steadiness steadiness_;
+  Schedule schedule_;
+  JobLearning learning_;
+  Account account_;
+  JobPlanning planning_;
+
+  /// Whether any thread could be governed in the last sample.
+  bool running_ = false;
+  /// Whether it has been seen to poll, so that its flop rate shows what other nodes cost it.
+  bool polls_ = false;
+  /// Windows in a row that have been repeated, and windows since the estimates were updated.
+  int repeats_ = 0;
+  double stale_windows_ = 0;
+};
+
+}  // namespace ecos::budget

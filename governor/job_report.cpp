@@ -1,0 +1,66 @@
+#include "ecos/governor/job_report.hpp"
+
+#include <algorithm>
+
+namespace ecos::budget {
+namespace {
+
+double blend(const Position& at, double at_step, double before) { return at_step + (before - at_step) * at.lateness; }
+
+double loss_of(const Phase& phase, const Lesson& lesson) {
+  if (lesson.held_up) return *lesson.loss;
+  // The cap met unknown code, whose stalls are all that there is to go by.
+  if (lesson.changed && lesson.loss) return phase.most_lost() * (1 - phase.window.counts.stall_ratio());
+  const Position at = phase.position();
+  const double loss = blend(at, phase.estimates[at.step].loss, phase.estimates[at.from].loss);
+  return std::min(loss * phase.traffic.exposure(), phase.response.clock.most_lost(std::max(at.step, at.from)));
+}
+
+std::optional<double> power_effect_of(const Phase& phase) {
+  const Position at = phase.position();
+  if (at.step > 0 && !phase.response.metered()) return std::nullopt;
+  const Estimator& power = phase.response.power;
+  return blend(at, power.effect(at.step), power.effect(at.from)) * phase.traffic.exposure();
+}
+
+}  // namespace
+
+double estimate_polling(const JobPhases& phases) {
+  // The ranks of a job mostly run the same code, so the phase with the fewest instructions a flop polls least.
+  const Phase* leanest = nullptr;
+  for (const Phase* phase : phases.all()) {
+    if (phase->counts_flops() && (!leanest || phase->signature.instructions < leanest->signature.instructions))
+      leanest = phase;
+  }
+  if (!leanest) return 0;
+  const double useful = leanest->waiting.useful_instructions().value_or(leanest->signature.instructions);
+  double most = 0;
+  for (Phase* phase : phases.all()) {
+    phase->polling = phase->waiting.share(useful);
+    most = std::max(most, phase->polling.value_or(0));
+  }
+  return most;
+}
+
+void report(const JobPhases& phases, const Sample& sample, const Lesson& lesson, Sockets& sockets, Effects& effects) {
+  double loss = 0;
+  for (Phase* phase : phases.all()) {
+    loss = std::max(loss, loss_of(*phase, lesson));
+    phase->power_effect = power_effect_of(*phase);
+  }
+  for (const Member& member : phases.members()) {
+    const ThreadView& view = *member.view;
+    effects.time_lost[view.cpu] = view.running ? loss : 0;
+    if (!view.running) continue;
+    const Phase* phase = view.governed ? member.phase : nullptr;
+    const bool at_its_step = phase && (!phase->key.steady || member.step == phase->window.position.step);
+    sockets.add_effect(view.socket, loss, at_its_step ? phase->power_effect : 0);
+    if (!phase) continue;
+    ThreadProgress& progress = effects.progress[view.cpu];
+    progress.measure = phase->signature.measure;
+    if (phase->polling)
+      progress.waiting = 1 - (1 - *phase->polling) * std::min(sample.threads[view.cpu].busy / sample.elapsed, 1.0);
+  }
+}
+
+}  // namespace ecos::budget

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+
+#include "ecos/governor/budget/charges.hpp"
+#include "ecos/governor/estimator/response.hpp"
+#include "ecos/governor/estimator/transition.hpp"
+#include "ecos/governor/phases/profile.hpp"
+#include "ecos/governor/planner/traffic.hpp"
+#include "ecos/governor/progress/waiting.hpp"
+
+namespace ecos::budget {
+
+/// Whose a phase is. What was learnt under one key is not used under another.
+struct PhaseKey {
+  std::uint64_t job = 0;
+  std::uint64_t spell = 0;
+  const Ladder* ladder = nullptr;
+  /// Whether it is measured sample by sample, or is the average of all that an unsteady job's threads do.
+  bool steady = true;
+
+  bool operator==(const PhaseKey&) const = default;
+};
+
+/// One kind of behaviour of one job, and all that is known about it. The threads that show it are capped alike and
+/// measured together. Each part of the governor keeps its own here.
+struct Phase {
+  /// Its threads in the last window.
+  struct Window {
+    double members = 0;
+    std::bitset<64> sockets;
+    /// The slowest step that any ran at, and the sum over those that did. A faster neighbour can defeat a cap.
+    Position position;
+    ThreadSample counts;
+    double rate = 0;
+    /// Whether each kept up with the others.
+    bool together = true;
+  };
+  /// Its sockets' mean power and their threads' steps, summed over the window that is running.
+  struct Metering {
+    double weight = 0;
+    Power power;
+    PerStep<double> steps{};
+  };
+
+  bool counts_flops() const { return signature.measure == Measure::flops; }
+  /// Where the last sample ran. A long window counts as run at its step throughout.
+  Position position() const { return key.steady ? window.position : Position{step}; }
+  /// The share of time that the last window lost if its work wholly followed the clock.
+  double most_lost() const { return std::max(1 - window.counts.clock() / signature.clock, 0.0); }
+
+  PhaseKey key;
+  /// When it last had members, in the pool's samples.
+  std::int64_t last_used = 0;
+  /// In windows.
+  std::int64_t age = 0;
+  Signature signature;
+  Profile profile;
+  Window window;
+  Metering metering;
+  Transition transition;
+  Traffic traffic;
+  Circumstances circumstances;
+
+  /// The step that it is to run at, and why.
+  std::size_t step = 0;
+  Reason reason = Reason::new_phase;
+  /// Lost time, in windows, that may still go into trials.
+  double trial_funds = tuning::trial_funds;
+  /// As of the last plan: whether a cap might pay, the share of its running time spent polling, and each step's worth.
+  bool open = false;
+  std::optional<double> polling;
+  Estimates estimates{};
+  /// What the last sample's step did to its threads' share of the power (log), if that is known.
+  std::optional<double> power_effect;
+
+  Charges charges;
+  Waiting waiting;
+  Response response;
+};
+
+}  // namespace ecos::budget

@@ -1,0 +1,88 @@
+#include "ecos/governor/planner/job_planning.hpp"
+
+#include <algorithm>
+
+namespace ecos::budget {
+
+bool JobPlanning::outdated(const JobPhases& phases, const Schedule& schedule, const Account& account) const {
+  if (phases.version() != planned_version_ || purpose_ == Purpose::common_reference) return true;
+  const std::optional<std::int64_t> age = phases.age();
+  return age && (*age < tuning::youth || !schedule.steady() || purpose_ == Purpose::trial ||
+                 std::abs(account.allowance() - planned_allowance_) > tuning::replanning_change * account.budget());
+}
+
+void JobPlanning::replan(const JobPhases& phases, const Schedule& schedule, const Account& account, bool in_step) {
+  const std::span<Phase* const> all = phases.all();
+  const auto threads = static_cast<double>(
+      std::ranges::count_if(phases.members(), [](const Member& member) { return member.counts.valid; }));
+  std::array<Part, tuning::most_phases_at_once> places{};
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    places.at(i) = {.estimates = &all[i]->estimates,
+                    .share = all[i]->window.members / std::max(threads, all[i]->window.members),
+                    .may_try = all[i]->trial_funds > 0 && schedule.calibrated(all[i]->age)};
+  }
+  const std::span<const Part> parts(places.data(), all.size());
+  in_step_ = in_step;
+  planned_version_ = phases.version();
+  planned_allowance_ = account.allowance();
+  // The references lose nothing, which leaves more for the other windows.
+  const Limits limits{.allowance = planned_allowance_ / schedule.capped_share(phases.age().value_or(0)),
+                      .trial_loss = tuning::trial_risk_budgets * account.budget() + tuning::trial_risk,
+                      .in_step = in_step};
+  plan_ = best_plan(parts, limits);
+  trial_ = best_trial(parts, plan_, limits);
+  if (!trial_ || !phases.entangled()) return;
+  // A faster thread on the same clock would defeat the trial.
+  auto& steps = trial_->setting.steps;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i]->estimates[steps[trial_->part]].open) steps[i] = std::max(steps[i], steps[trial_->part]);
+  }
+}
+
+void JobPlanning::choose(JobPhases& phases, const Schedule& schedule, const Account& account, bool needs_reference) {
+  const std::span<Phase* const> all = phases.all();
+  const std::int64_t age = phases.age().value_or(0);
+  const Slot slot = schedule.next(age);
+  const double credit = account.credit();
+  Setting planned = slot.turn < 1 - plan_.slow_share ? plan_.fast : plan_.slow;
+  if (planned.cost > credit) planned = plan_.fast.cost > credit ? Setting() : plan_.fast;
+
+  Setting setting;
+  tried_ = nullptr;
+  if (slot.purpose == Purpose::common_reference || slot.purpose == Purpose::reference) {
+    purpose_ = slot.purpose;
+  } else if (needs_reference || !schedule.calibrated(age)) {
+    purpose_ = Purpose::reference;
+  } else if (trial_is_due(phases, slot, account)) {
+    purpose_ = Purpose::trial;
+    setting = trial_->setting;
+    tried_ = all[trial_->part];
+  } else {
+    purpose_ = Purpose::plan;
+    setting = planned;
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i]->step = setting.steps[i];
+    all[i]->reason = reason_for(*all[i], planned.steps[i], needs_reference || !schedule.calibrated(all[i]->age));
+  }
+}
+
+bool JobPlanning::trial_is_due(const JobPhases& phases, const Slot& slot, const Account& account) const {
+  if (!trial_) return false;
+  const Phase& phase = *phases.all()[trial_->part];
+  const Estimate& estimate = phase.estimates[trial_->setting.steps[trial_->part]];
+  const bool eager = phase.age < tuning::youth && (!estimate.tried || (slot.spare && !in_step_));
+  return (eager || slot.purpose == Purpose::trial) && estimate.price <= account.credit() &&
+         (phase.key.steady || account.can_bear(phase.response.clock.most_lost(trial_->setting.steps[trial_->part])));
+}
+
+Reason JobPlanning::reason_for(const Phase& phase, std::size_t planned_step, bool settling) const {
+  if (!phase.open) return Reason::compute_bound;
+  if (&phase == tried_) return Reason::probing;
+  if (phase.step > 0) return phase.polling > tuning::mostly_waiting ? Reason::waiting : Reason::within_budget;
+  if (settling) return Reason::new_phase;
+  if (planned_step > 0) return Reason::reference;
+  return plan_.could_save ? Reason::budget_spent : Reason::no_saving;
+}
+
+}  // namespace ecos::budget

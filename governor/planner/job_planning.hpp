@@ -1,0 +1,41 @@
+#pragma once
+
+#include "ecos/governor/budget/account.hpp"
+#include "ecos/governor/phases/job_phases.hpp"
+#include "ecos/governor/planner/planner.hpp"
+#include "ecos/governor/planner/schedule.hpp"
+
+namespace ecos::budget {
+
+/// Chooses each of a job's next windows: a reference, a trial, or a part of the plan.
+class JobPlanning {
+ public:
+  /// What the window that is running is for, and the phase whose trial it is.
+  Purpose purpose() const { return purpose_; }
+  Phase* tried() const { return tried_; }
+
+  /// Whether the plan must be made anew. Doing so after every sample would change caps more often than it helps.
+  bool outdated(const JobPhases& phases, const Schedule& schedule, const Account& account) const;
+  /// From the phases' present estimates. With `in_step`, other nodes may be choosing too, and the job waits for the
+  /// slowest, so the plan keeps to what all of them are likely to choose.
+  void replan(const JobPhases& phases, const Schedule& schedule, const Account& account, bool in_step);
+  /// Sets each phase's step and reason.
+  void choose(JobPhases& phases, const Schedule& schedule, const Account& account, bool needs_reference);
+
+  /// What the plan is expected to save, as a share of energy.
+  double saving() const { return 1 - plan_.energy; }
+
+ private:
+  bool trial_is_due(const JobPhases& phases, const Slot& slot, const Account& account) const;
+  Reason reason_for(const Phase& phase, std::size_t planned_step, bool settling) const;
+
+  Plan plan_;
+  std::optional<Trial> trial_;
+  bool in_step_ = false;
+  std::uint64_t planned_version_ = 0;
+  double planned_allowance_ = 0;
+  Purpose purpose_ = Purpose::reference;
+  Phase* tried_ = nullptr;
+};
+
+}  // namespace ecos::budget
