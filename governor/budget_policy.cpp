@@ -8,7 +8,7 @@ BudgetPolicy::BudgetPolicy(const Topology& topology, std::span<const ClockDomain
                            const GovernorSettings& settings)
     : settings_(settings),
       keys_(topology.cpu_limit()),
-      pool_(tuning::remembered_phases + topology.cores.size()),
+      pool_(tuning::remembered_phases + topology.cpu_limit()),
       sockets_(topology.socket_limit(), settings.platform_power) {
   for (const ClockDomain& domain : domains) {
     const Ladder ladder(domain);

@@ -21,6 +21,7 @@ Choice wish_of(const Member& member, const ThreadSample& counts) {
 void JobControl::measure(const Sample& sample, Sockets& sockets, PhasePool& pool) {
   const double weight = schedule_.weight(sample.index);
   ThreadSample total;
+  for (Phase* phase : phases_.all()) phase->step_in_force = 0;
   for (Member& member : phases_.members()) {
     const ThreadView& view = *member.view;
     const std::size_t step =
@@ -32,14 +33,17 @@ void JobControl::measure(const Sample& sample, Sockets& sockets, PhasePool& pool
     total += counts;
     member.counts += counts * weight;
     member.step = std::max(member.step, step);
-    if (averaged) averaged->traffic.add(counts, averaged->signature.measure);
+    if (!averaged) continue;
+    averaged->traffic.add(counts, averaged->signature.measure);
+    averaged->step_in_force = std::max(averaged->step_in_force, step);
   }
   for (Phase* phase : phases_.all()) {
     pool.use(*phase);
     if (!schedule_.steady()) phase->traffic.end_sample();
   }
-  running_ = total.valid;
-  if (running_) steadiness_.observe(Signature::of(total, measure_of(total)));
+  idle_ = total.valid ? 0 : idle_ + 1;
+  running_ = total.valid ? running_ + 1 : 0;
+  if (total.valid) steadiness_.observe(Signature::of(total, measure_of(total)));
 }
 
 void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& pool, std::span<Choice> wishes,
@@ -47,38 +51,18 @@ void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& p
   const Sample& sample = input.sample;
   const double weight = schedule_.weight(sample.index);
   const std::int64_t length = schedule_.length();
-  bool window_over = schedule_.ends_window(sample.index);
+  const bool window_over = schedule_.ends_window(sample.index);
   const bool arrived = !window_over || phases_.end_window();
-  for (Phase* phase : phases_.all()) {
-    // What is known of power rests on the few references and trials, so most planned samples can be spared.
-    const bool routine = schedule_.steady() && planning_.purpose() == Purpose::plan && phase->age >= tuning::youth;
-    if (!routine || sample.index % tuning::metering_period == 0) sockets.meter(*phase, weight);
-  }
+  meter(sockets, sample.index, weight);
 
   Lesson lesson;
-  if (window_over && schedule_.whole())
-    lesson = arrived ? learn(sockets, pool, weight) : learning_.skip_late_window(phases_);
+  if (window_over && schedule_.whole()) lesson = arrived ? learn(sockets, pool) : learning_.skip_late_window(phases_);
   account_.set_window(static_cast<double>(length));
-  charge(running_ ? sample.weight : 1, lesson);
+  charge(idle_ == 0 ? sample.weight : 1, lesson);
   report(phases_, sample, schedule_.steady() ? lesson : Lesson(), sockets, effects);
-  polls_ = polls_ || lesson.held_up;
 
-  const auto is_a_blend = [](const Phase* phase) {
-    return phase->open && (phase->response.progress.scatter() > tuning::most_steady_scatter ||
-                           phase->response.power.scatter() > tuning::most_steady_power_scatter);
-  };
-  if (schedule_.steady() && (lesson.changed || std::ranges::any_of(phases_.all(), is_a_blend)))
-    steadiness_.count_change();
-  if (steadiness_.steady() != schedule_.steady()) {
-    schedule_ = Schedule(steadiness_.steady());
-    // What was learnt sample by sample before an unsteady spell is not to be trusted after it.
-    if (!schedule_.steady()) ++spells_;
-    phases_.clear();
-    window_over = true;
-  } else if (schedule_.length() != length) {
-    for (Phase* phase : phases_.all()) phase->response.progress.doubt_noise();
-  }
-  if (window_over) {
+  const bool afresh = review(lesson, length);
+  if (window_over || afresh) {
     plan(lesson);
     phases_.start_window();
   }
@@ -88,56 +72,94 @@ void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& p
   }
 }
 
-Lesson JobControl::learn(Sockets& sockets, PhasePool& pool, double weight) {
+void JobControl::meter(Sockets& sockets, std::int64_t index, double weight) {
+  for (Phase* phase : phases_.all()) {
+    // What is known of power rests on the few references and trials, so most planned samples can be spared.
+    const bool routine = schedule_.steady() && planning_.purpose() == Purpose::plan && phase->age >= tuning::youth;
+    if (!routine || index % tuning::metering_period == 0) sockets.meter(*phase, weight);
+  }
+}
+
+Lesson JobControl::learn(Sockets& sockets, PhasePool& pool) {
   if (const auto skipped = learning_.skip_if_held_up(phases_, planning_.purpose(), in_step())) return *skipped;
   const auto is_capped = [](const Phase* phase) { return phase->window.position.step > 0; };
   if (std::ranges::any_of(phases_.all(), is_capped)) {
-    const bool present = std::ranges::count(phases_.all(), planning_.tried()) > 0;
-    return learning_.learn_under_caps(phases_, present ? planning_.tried() : nullptr);
+    const bool present = std::ranges::count(phases_.all(), planning_.on_trial()) > 0;
+    return learning_.learn_under_caps(phases_, present ? planning_.on_trial() : nullptr);
   }
+  const bool steady = schedule_.steady();
   const bool left =
-      phases_.regroup({.job = serial_, .spell = schedule_.steady() ? spells_ : 0, .steady = schedule_.steady()}, pool);
-  // A phase that has only just come up has not been metered. One sample cannot stand for a long window.
+      phases_.regroup({.job = serial_, .era = steady ? steady_era_ : unsteady_era_, .steady = steady}, pool);
+  // A new phase has not been metered. This sample can stand for its window, unless the work began in the middle of it.
   for (Phase* phase : phases_.all()) {
-    if (phase->age == 0 && phase->metering.weight == 0 && schedule_.steady()) sockets.meter(*phase, weight);
+    if (phase->age == 0 && steady && running_ > 1) sockets.meter(*phase, 1);
   }
-  const double scatter = schedule_.steady() ? 0 : tuning::window_scatter * steadiness_.scatter();
+  const double scatter = steady ? 0 : tuning::window_scatter * steadiness_.scatter();
   Lesson lesson = learning_.learn_at_full_speed(phases_, left, std::max(scatter, tuning::first_scatter));
   lesson.repeat = lesson.repeat && planning_.purpose() != Purpose::plan;
   return lesson;
 }
 
-/// The job loses as much as its slowest phase, so that one is charged.
 void JobControl::charge(double samples, const Lesson& lesson) {
   const std::span<Phase* const> phases = phases_.all();
+  if (idle_ == 0 && !phases.empty()) {
+    // The job loses as much as its slowest phase, so that one is charged.
+    const auto price_of = [](const Phase* phase) { return phase->estimates[phase->position().step].price; };
+    Phase& dearest = **std::ranges::max_element(phases, {}, price_of);
+    account_.charge(dearest.charges.add(dearest.position().step, samples, dearest.estimates) + lesson.correction);
+    if (lesson.loss) account_.charge((*lesson.loss - price_of(&dearest)) * std::max(samples, account_.window()));
+  }
   const auto sees_own_rate_only = [&](const Phase* phase) { return phase->open && !(phase->counts_flops() && polls_); };
   const bool blind = key_.extent == Extent::several_nodes && std::ranges::any_of(phases, sees_own_rate_only);
   account_.set_budget(key_.max_slowdown / (1 + key_.max_slowdown) * (blind ? tuning::blind_share : 1));
-  if (running_ && (phases_.age() || (phases.empty() && !schedule_.steady()))) {
-    account_.earn(std::min(samples, 1.0));
+  if (idle_ == 0 && (phases_.age() || (phases.empty() && !schedule_.steady()))) {
+    account_.earn(samples);
   } else {
-    account_.rest(std::min(samples, 1.0));
+    account_.rest(samples);
   }
-  if (!running_) account_.forget_credit();
-  if (!running_ || phases.empty()) return;
+}
 
-  const auto price_of = [](const Phase* phase) { return phase->estimates[phase->position().step].price; };
-  Phase& dearest = **std::ranges::max_element(phases, {}, price_of);
-  account_.charge(dearest.charges.add(dearest.position().step, samples, dearest.estimates) + lesson.correction);
-  if (lesson.loss) account_.charge((*lesson.loss - price_of(&dearest)) * std::max(samples, account_.window()));
+/// Reconsiders how the job is measured. True if it starts afresh, without phases.
+bool JobControl::review(const Lesson& lesson, std::int64_t last_length) {
+  polls_ = polls_ || lesson.held_up;
+  const auto is_a_blend = [](const Phase* phase) { return phase->open && phase->response.scatters_too_much(); };
+  if (schedule_.steady() && (lesson.changed || std::ranges::any_of(phases_.all(), is_a_blend)))
+    steadiness_.count_change();
+  if (schedule_.length() != last_length) {
+    for (Phase* phase : phases_.all()) phase->response.progress.doubt_noise();
+  }
+  // Outside any job, only idling tells where one program ends.
+  const bool program_ended = key_.job == 0 && idle_ == tuning::idle_spell;
+  if (key_.job == 0 && idle_ == tuning::idle_gap) account_.forget_credit();
+  if (program_ended) {
+    steadiness_ = {};
+    account_ = {};
+    polls_ = false;
+    ++unsteady_era_;
+  }
+  const bool switched = steadiness_.steady() != schedule_.steady();
+  if (!switched && !program_ended && idle_ != tuning::idle_gap) return false;
+  // What was learnt sample by sample before an unsteady spell is not to be trusted after it.
+  if (switched || program_ended) ++steady_era_;
+  schedule_ = Schedule(steadiness_.steady());
+  learning_ = JobLearning(key_.extent == Extent::one_node);
+  phases_.clear();
+  return true;
 }
 
 void JobControl::plan(const Lesson& lesson) {
   stale_windows_ += 1;
-  repeats_ = lesson.repeat && !phases_.all().empty() ? repeats_ + 1 : 0;
-  const bool may_repeat = !learning_.needs_reference() || planning_.purpose() >= Purpose::reference;
-  if (repeats_ > 0 && repeats_ <= tuning::most_repeats && may_repeat && phases_.age()) return;
+  repeats_ = lesson.repeat && phases_.age() ? repeats_ + 1 : 0;
+  const Purpose last = planning_.purpose();
+  const bool may_repeat =
+      !learning_.needs_reference() || last == Purpose::reference || last == Purpose::common_reference;
+  if (repeats_ > 0 && repeats_ <= tuning::most_repeats && may_repeat) return;
 
   if (planning_.outdated(phases_, schedule_, account_)) {
     update_estimates();
     planning_.replan(phases_, schedule_, account_, in_step());
   }
-  planning_.choose(phases_, schedule_, account_, learning_.needs_reference());
+  planning_.choose(phases_, schedule_, account_, learning_.needs_reference() || phases_.has_newcomers());
 }
 
 /// Brings each phase's estimates, past charges and trial funds up to date.
@@ -151,14 +173,16 @@ void JobControl::update_estimates() {
     double& extra_loss = member.phase->circumstances.extra_loss;
     extra_loss = std::max(extra_loss, member.deviation.extra_loss(sigmas));
   }
+  const bool hint_of_waiting = phases_.all().size() > 1 || key_.extent == Extent::several_nodes || polls_;
   const double windows = std::exchange(stale_windows_, 0);
   const double success = std::min(planning_.saving() / tuning::clear_saving, 1.0);
   const double income = (schedule_.steady() ? tuning::steady_trial_income : tuning::unsteady_trial_income) +
                         tuning::trial_share * account_.budget() * success;
   for (Phase* phase : phases_.all()) {
     // Where flops are counted, one trial tells work that follows the clock from a rank that polls.
-    phase->open =
-        phase->signature.stalls >= tuning::stall_gate || (phase->counts_flops() && !phase->response.follows_clock());
+    const bool may_poll = phase->counts_flops() && !phase->response.follows_clock() &&
+                          (hint_of_waiting || phase->age * schedule_.length() >= tuning::polling_trial_age);
+    phase->open = phase->signature.stalls >= tuning::stall_gate || may_poll;
     phase->estimates = phase->response.estimates(phase->circumstances, phase->open);
     account_.charge(phase->charges.revise(phase->estimates, windows));
     phase->trial_funds = std::min(phase->trial_funds + income * windows, tuning::trial_funds);

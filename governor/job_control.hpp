@@ -12,7 +12,7 @@ namespace ecos::budget {
 /// How many nodes a job is known to have.
 enum class Extent : std::uint8_t { unknown, one_node, several_nodes };
 
-/// The threads that share one account.
+/// The threads that share one account. Steps of a job that have different budgets count as different jobs.
 struct JobKey {
   std::uint64_t job = 0;
   double max_slowdown = 0;
@@ -37,8 +37,10 @@ class JobControl {
   void decide(const PolicyInput& input, Sockets& sockets, PhasePool& pool, std::span<Choice> wishes, Effects& effects);
 
  private:
-  Lesson learn(Sockets& sockets, PhasePool& pool, double weight);
+  void meter(Sockets& sockets, std::int64_t index, double weight);
+  Lesson learn(Sockets& sockets, PhasePool& pool);
   void charge(double samples, const Lesson& lesson);
+  bool review(const Lesson& lesson, std::int64_t last_length);
   void plan(const Lesson& lesson);
   void update_estimates();
   /// Whether other nodes may be choosing steps for it too.
@@ -46,8 +48,9 @@ class JobControl {
 
   JobKey key_;
   std::uint64_t serial_;
-  /// How often it has turned unsteady.
-  std::uint64_t spells_ = 0;
+  /// For the keys of its steady phases and its unsteady ones.
+  std::uint64_t steady_era_ = 0;
+  std::uint64_t unsteady_era_ = 0;
   JobPhases phases_;
   Steadiness steadiness_;
   Schedule schedule_;
@@ -55,8 +58,9 @@ class JobControl {
   Account account_;
   JobPlanning planning_;
 
-  /// Whether any thread could be governed in the last sample.
-  bool running_ = false;
+  /// Samples in a row in which no thread could be governed, and in which one could.
+  std::int64_t idle_ = 0;
+  std::int64_t running_ = 0;
   /// Whether it has been seen to poll, so that its flop rate shows what other nodes cost it.
   bool polls_ = false;
   /// Windows in a row that have been repeated, and windows since the estimates were updated.

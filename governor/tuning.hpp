@@ -25,6 +25,11 @@ inline constexpr double mostly_waiting = 0.3;
 inline constexpr double held_up_sigmas = 3;
 inline constexpr double held_up_sigmas_uncapped = 1.5;
 inline constexpr double held_up_polling = 0.5;
+/// A hold-up that costs this share of time for more windows than this is the program's own.
+inline constexpr double long_wait = 0.13;
+inline constexpr int most_long_waits = 4;
+/// Share of time. One phase's loss of no more than this cannot be seen in another's rate.
+inline constexpr double unnoticed_loss = 0.009;
 
 // ---- Phases
 
@@ -33,6 +38,12 @@ inline constexpr double held_up_polling = 0.5;
 inline constexpr double rate_tolerance = 0.13;
 inline constexpr double miss_tolerance = 0.35;
 inline constexpr double stall_tolerance = 0.14;
+/// Under a cap: the share by which a thread's rate may differ from its phase's, which it may by the above already at
+/// full speed; and by which the polling may, for the stalls to be compared.
+inline constexpr double lead_tolerance = 0.26;
+inline constexpr double polling_tolerance = 0.065;
+/// Share of a job's threads. When more begin to run, it is measured at full speed at once.
+inline constexpr double many_newcomers = 0.2;
 /// Misses an instruction that are added to every count, so that a few do not matter in code that has almost none.
 inline constexpr double negligible_misses = 0.002;
 /// References over which a phase's signature is averaged.
@@ -42,15 +53,20 @@ inline constexpr double signature_memory = 3;
 inline constexpr double profile_tolerance = 0.04;
 inline constexpr double profile_scatters = 5;
 inline constexpr double profile_memory = 8;
-/// How many phases a job may show at one time, and how many more than it has cores a node remembers.
+/// How many phases a job may show at one time, and how many more than it has CPUs a node remembers.
 inline constexpr std::size_t most_phases_at_once = 6;
 inline constexpr std::size_t remembered_phases = 32;
 /// Share of cycles. Work that stalls less follows the clock, unless it polls; and it does not poll if its first trial
 /// loses this share of the fall in clock.
 inline constexpr double stall_gate = 0.1;
 inline constexpr double follows_clock = 0.75;
+/// Samples. Where nothing hints at polling, that trial waits until it is no measurable part of the run.
+inline constexpr std::int64_t polling_trial_age = 256;
 /// Sigmas by which a thread must suffer more than the unluckiest of like threads would seem to.
 inline constexpr double straggler_sigmas = 0.1;
+/// Windows: the fewest and the most over which that is judged.
+inline constexpr double least_straggler_windows = 6;
+inline constexpr double straggler_memory = 1024;
 
 /// Samples over which a job's changes are counted. It is unsteady beyond so many changes of phase, or if its rate
 /// jumps by this share in this share of them.
@@ -58,12 +74,19 @@ inline constexpr double change_memory = 64;
 inline constexpr double most_changes = 3.3;
 inline constexpr double rate_jump = 0.07;
 inline constexpr double most_jumps = 0.4;
+/// Samples: a younger job's jumps are counted as if over so many. It is steady again below this share of the limits.
+inline constexpr double least_change_memory = 16;
+inline constexpr double calming = 0.5;
 /// Log. A phase whose progress or power scatters more is a blend of several, and each of them counts as a change.
 inline constexpr double most_steady_scatter = 0.035;
 inline constexpr double most_steady_power_scatter = 0.12;
 /// Samples: a job stays unsteady for at least this long, and twice as long after each relapse, up to the second.
 inline constexpr std::int64_t first_unsteady_spell = 64;
 inline constexpr std::int64_t longest_unsteady_spell = 4096;
+/// Samples without work after which a job's threads must be seen at full speed again, and after which work outside
+/// any job is taken for another program.
+inline constexpr std::int64_t idle_gap = 4;
+inline constexpr std::int64_t idle_spell = 100;
 
 // ---- Estimator
 
@@ -95,8 +118,9 @@ struct Shape {
   double step;
 };
 inline constexpr Shape progress_shape{.slope = 0.3, .bend = 0.35, .fall = 0, .step = 0.004};
-/// Work that may be polling can lose anything from nothing to all.
+/// Work that may be polling can lose anything from nothing to all, and is first taken to poll for this share.
 inline constexpr Shape polling_shape{.slope = 0.5, .bend = 0.35, .fall = 0, .step = 0.004};
+inline constexpr double expected_polling = 0.5;
 /// Power falls suddenly where the firmware slows the uncore too.
 inline constexpr Shape power_shape{.slope = 0.2, .bend = 0, .fall = 0.15, .step = 0.003};
 /// The expected slope of power, and the bend of progress in work that stalls.
@@ -108,7 +132,8 @@ inline constexpr double progress_bend = -0.15;
 inline constexpr double most_lateness = 0.06;
 /// How often in a row a window that could not be used is repeated.
 inline constexpr int most_repeats = 4;
-/// Share. Clocks that differ by less cannot be told apart by measuring.
+/// Shares: how much a measured clock wobbles, and by how much two must differ for a mix of them to be told.
+inline constexpr double clock_noise = 0.01;
 inline constexpr double clock_resolution = 0.03;
 /// A clock this many times its cap is ignoring it.
 inline constexpr double ignored_cap = 1.15;
@@ -135,8 +160,9 @@ inline constexpr double exit_memory = 256;
 inline constexpr double horizon_share = 0.4;
 inline constexpr double least_horizon = 16;
 inline constexpr double most_horizon = 256;
-/// Savings are limited to what the budget earns in this share of the job's age, or in so many samples, and are spent
-/// no faster than this multiple of the budget. So no stretch of a job is much slower than its user allowed.
+/// Savings are limited to what the budget earns in this share of the job's age, or in so many samples, or to one
+/// trial's funds, and are spent no faster than this multiple of the budget. So no stretch of a job is much slower than
+/// its user allowed.
 inline constexpr double savings_share = 0.2;
 inline constexpr double least_savings = 48;
 inline constexpr double fastest_spending = 1.5;
@@ -168,12 +194,16 @@ inline constexpr double least_gain = 2e-3;
 inline constexpr std::size_t trial_reach = 3;
 inline constexpr double trial_risk_budgets = 4;
 inline constexpr double trial_risk = 0.05;
+/// A step that has this share of a plan's time needs no trial.
+inline constexpr double self_measuring_share = 0.1;
 /// Share of the budget by which the allowance must move before the plan is made anew.
 inline constexpr double replanning_change = 0.25;
 
 /// Windows: every so many, all nodes of a job take a reference; and up to this age, trials may follow one another.
 inline constexpr std::int64_t frame = 32;
 inline constexpr std::int64_t youth = 24;
+/// Windows by which a steady job's frame may be turned.
+inline constexpr double frame_turn = 8;
 /// How often a younger phase is measured at full speed.
 struct Cadence {
   /// References before the first trial.
@@ -188,6 +218,8 @@ inline constexpr Cadence unsteady_cadence{.first_references = 3, .age_share = 0.
 inline constexpr std::int64_t shortest_window = 32;
 inline constexpr std::int64_t longest_window = 64;
 inline constexpr std::int64_t windows_before_doubling = 24;
+/// The share of a long window's samples that must have been seen.
+inline constexpr double whole_window = 0.7;
 /// In a long window, a sample is quiet below these shares of the usual misses a second and misses for the same work.
 /// "Usual" is the mean over so many samples.
 inline constexpr double quiet_traffic = 0.93;

@@ -48,19 +48,19 @@ std::optional<double> Usage::estimated_slowdown() const {
   return active > lost ? lost / (active - lost) : 0;
 }
 
-UsageCounter::UsageCounter(const TickView& tick) : tick_(tick), saving_(tick.sample.socket_power.size()) {
-  std::vector<double> capped(saving_.size());
+UsageCounter::UsageCounter(const TickView& tick) : tick_(tick), sockets_(tick.sample.socket_power.size()) {
   for (const Core& core : tick.node.topology.cores) {
     for (const Cpu cpu : core.cpus) {
-      if (tick.cap_of(cpu) && tick.sample.threads[cpu].active(tick.sample.elapsed)) capped[core.socket] += 1;
+      if (!tick.sample.threads[cpu].active(tick.sample.elapsed)) continue;
+      if (tick.cap_of(cpu)) sockets_[core.socket].capped += 1;
+      if (tick.decision.effects.time_lost[cpu] > 0) sockets_[core.socket].slowed += 1;
     }
   }
   for (const EnergyReading& reading : tick.node.counters.meters().readings()) {
-    if (!reading.socket || *reading.socket >= saving_.size() || capped[*reading.socket] == 0) continue;
+    if (!reading.socket || *reading.socket >= sockets_.size()) continue;
     // While a phase is new, its effect on power is unknown, and nothing is claimed.
     const double ratio = tick.decision.effects.uncapped_energy_ratio[*reading.socket].value_or(1);
-    std::optional<Energy>& saving = saving_[*reading.socket];
-    saving = saving.value_or(Energy()) + reading.added * (ratio - 1) / capped[*reading.socket];
+    sockets_[*reading.socket].saving += reading.added * (ratio - 1);
   }
 }
 
@@ -84,9 +84,7 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
       }
       if (!active) continue;
       add_running(thread, elapsed, usage);
-      // A rank at full speed loses time too, by waiting for a capped one.
-      usage.lost += elapsed * std::max(tick_.decision.effects.time_lost[cpu], 0.0);
-      if (capped) add_capped(core.socket, usage);
+      add_effects(cpu, sockets_[core.socket], usage);
       if (!capped) uncapped += thread;
     }
   }
@@ -96,10 +94,15 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
   return uncapped;
 }
 
-void UsageCounter::add_capped(std::size_t socket, Usage& usage) const {
+/// A rank at full speed loses time too, by waiting for a capped one. If its whole socket does, that costs energy.
+void UsageCounter::add_effects(Cpu cpu, const Socket& socket, Usage& usage) const {
   const Effects& effects = tick_.decision.effects;
+  const double lost = std::max(effects.time_lost[cpu], 0.0);
+  usage.lost += tick_.sample.elapsed * lost;
+  if (socket.capped == 0 && lost > 0) usage.saved += socket.saving / socket.slowed;
+  if (!tick_.cap_of(cpu)) return;
   usage.capped += tick_.sample.elapsed;
-  usage.saved += saving_[socket].value_or(Energy());
+  usage.saved += socket.saving / socket.capped;
   usage.lost_unknown = usage.lost_unknown || !effects.known;
   usage.saved_unknown = usage.saved_unknown || !effects.known;
 }

@@ -56,11 +56,17 @@ class UsageCounter {
   ThreadSample add(const CpuSet& cpus, Usage& usage) const;
 
  private:
-  void add_capped(std::size_t socket, Usage& usage) const;
+  /// A socket's estimated saving, and its running threads that were capped and that lost time.
+  struct Socket {
+    Energy saving;
+    double capped = 0;
+    double slowed = 0;
+  };
+
+  void add_effects(Cpu cpu, const Socket& socket, Usage& usage) const;
 
   const TickView& tick_;
-  /// By socket: the estimated saving of each thread that ran under a cap.
-  std::vector<std::optional<Energy>> saving_;
+  std::vector<Socket> sockets_;
 };
 
 }  // namespace ecos

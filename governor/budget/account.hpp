@@ -23,11 +23,8 @@ class Account {
   /// A sample in which it could not: that pays off debt but saves nothing up. Credit from such work would let the next
   /// phase, which may be the next program, run over its budget.
   void rest(double samples) { balance_ = std::min(balance_ + budget_ * samples, std::max(balance_, 0.0)); }
-  /// The work has ended, and whatever follows starts afresh but for debts.
-  void forget_credit() {
-    balance_ = std::min(balance_, 0.0);
-    age_ = 0;
-  }
+  /// What follows may be another program.
+  void forget_credit() { balance_ = std::min(balance_, 0.0); }
   /// A negative charge refunds an earlier one that proved too high.
   void charge(double samples) { balance_ -= samples; }
   /// Trials last this many samples, so the account must be able to save up for one.

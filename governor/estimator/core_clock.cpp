@@ -4,19 +4,20 @@
 
 namespace ecos::budget {
 
-CoreClock::CoreClock(const Ladder& ladder, Frequency full_speed) : steps_(ladder.size()) {
+CoreClock::CoreClock(const Ladder& ladder, Frequency full_speed) : steps_(ladder.size()), full_speed_(full_speed) {
   for (std::size_t step = 0; step < steps_; ++step) {
-    const Frequency cap = ladder.cap(step).value_or(full_speed);
-    clocks_[step] = cap < full_speed * (1 - tuning::clock_resolution / 2) ? cap : full_speed;
-    most_lost_[step] = 1 - clocks_[step] / full_speed;
-    depth_[step] = std::log(full_speed / clocks_[step]);
+    // Under turbo, the first caps can lie above the clock that the cores really reach, and change nothing.
+    const double share = ladder.cap(step).value_or(full_speed) / full_speed;
+    if (share > 1 - tuning::clock_noise) continue;
+    most_lost_[step] = 1 - share;
+    depth_[step] = -std::log(share);
   }
 }
 
 Prior CoreClock::progress_prior(double stalls, double neighbourhood_stalls, bool may_poll) const {
   // Stalls do not shorten with the clock, and where the neighbours saturate the memory they even absorb a longer core
   // time.
-  const double sensitivity = (1 - stalls) * (1 - neighbourhood_stalls) * (may_poll ? 0.5 : 1);
+  const double sensitivity = (1 - stalls) * (1 - neighbourhood_stalls) * (may_poll ? 1 - tuning::expected_polling : 1);
   Prior prior = smooth_prior(-sensitivity, tuning::progress_bend * (1 - sensitivity),
                              may_poll ? tuning::polling_shape : tuning::progress_shape);
   for (std::size_t step = 1; step < steps_; ++step) prior.lowest[step] = -depth_[step];

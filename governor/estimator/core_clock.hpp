@@ -13,8 +13,7 @@ class CoreClock {
   CoreClock(const Ladder& ladder, Frequency full_speed);
 
   std::size_t steps() const { return steps_; }
-  /// Under turbo, the first caps can lie above the clock that the cores really reach, and change nothing.
-  Frequency clock(std::size_t step) const { return clocks_[step]; }
+  Frequency full_speed() const { return full_speed_; }
   /// The share of time lost by work that wholly follows the clock.
   double most_lost(std::size_t step) const { return most_lost_[step]; }
 
@@ -26,7 +25,7 @@ class CoreClock {
   Prior smooth_prior(double slope, double bend, const tuning::Shape& shape) const;
 
   std::size_t steps_ = 0;
-  PerStep<Frequency> clocks_{};
+  Frequency full_speed_;
   PerStep<double> most_lost_{};
   /// The logarithm of full speed over the step's clock.
   PerStep<double> depth_{};

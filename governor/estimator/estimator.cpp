@@ -108,6 +108,13 @@ void Estimator::loosen_level(double spread) {
   if (unchecked_ > 0) doubt_effects(unchecked_, square(spread));
 }
 
+void Estimator::loosen_effects(double spread) {
+  for (std::size_t i = 1; i < prior_.steps; ++i) {
+    if (prior_.lowest[i] < 0) prior_.lowest[i] -= std::abs(spread);
+    for (std::size_t j = 1; j < prior_.steps; ++j) covariance_[i][j] += square(spread);
+  }
+}
+
 void Estimator::distrust_past(double variance) {
   if (variance == 0 || !measured(0)) return;
   // An effect is a step's mean less that of full speed, and an error of the second is common to all.

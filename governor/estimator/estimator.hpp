@@ -60,6 +60,8 @@ class Estimator {
   bool observe(std::size_t step, const Mix& mix, double value);
   /// For when the level is known to have jumped by about this much.
   void loosen_level(double spread);
+  /// For when full speed itself has moved by this much (log), and so every step's distance from it.
+  void loosen_effects(double spread);
   /// A window went by unmeasured.
   void pass() { covariance_[0][0] += noise_.drift(); }
   /// The standard deviation of a measurement about its prediction, once the effects are known.

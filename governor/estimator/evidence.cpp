@@ -28,7 +28,7 @@ bool looks_unchanged(const Phase& phase) {
   const Signature& known = phase.signature;
   const Signature now = Signature::of(phase.window.counts, known.measure);
   // Polling does not stall, so where it has changed the stalls say nothing.
-  const bool trust_stalls = now.polls_like(known, tuning::rate_tolerance / 2);
+  const bool trust_stalls = now.polls_like(known, tuning::polling_tolerance);
   if (!now.misses_like(known) || !phase.profile.fits(phase.window.position.step, now, trust_stalls)) return false;
   if (!trust_stalls) return true;
   // Outside its stalls, the same work takes the same cycles at any clock.
@@ -65,9 +65,18 @@ bool learn_progress(Phase& phase) {
   }
   if (!progress.observe(position.step, position.mix(), std::log(phase.window.rate))) return false;
   if (phase.counts_flops()) phase.waiting.observe(position.step, phase.window.counts);
-  const Signature now = Signature::of(phase.window.counts, phase.signature.measure);
+  Signature now = Signature::of(phase.window.counts, phase.signature.measure);
   phase.profile.observe(position.step, now);
-  if (position.step == 0) phase.signature.approach(now);
+  if (position.step > 0) return true;
+  // What is left of a late cap is no fall of full speed.
+  if (position.lateness > 0) now.clock = phase.signature.clock;
+  phase.signature.approach(now);
+  // Turbo moves with the load and the temperature.
+  const double moved = phase.signature.clock / phase.response.clock.full_speed() - 1;
+  if (std::abs(moved) > tuning::clock_noise) {
+    phase.response.clock = CoreClock(*phase.key.ladder, phase.signature.clock);
+    progress.loosen_effects(moved);
+  }
   return true;
 }
 

@@ -16,13 +16,13 @@ double most_lost(std::span<Phase* const> phases) {
   return most;
 }
 
-/// Learns the phase's progress if it can have set the pace, and otherwise only checks it.
-bool rate_is_explained(Phase& phase, const Phase* tried, double slowest_loss) {
+/// Learns the phase's progress if it can have set the pace, and otherwise only checks it. False if its rate jumped.
+bool learn_or_check_rate(Phase& phase, const Phase* on_trial, double slowest_loss) {
   const Estimate& estimate = estimate_of(phase);
   const bool capped = phase.window.position.step > 0;
-  if (tried) return &phase == tried || (capped && !estimate.tried) ? learn_progress(phase) : true;
+  if (on_trial) return &phase == on_trial || (capped && !estimate.tried) ? learn_progress(phase) : true;
   if (capped && estimate.loss + estimate.loss_spread >= slowest_loss) return learn_progress(phase);
-  return rate_fits(phase, slowest_loss + tuning::first_scatter);
+  return rate_fits(phase, slowest_loss + tuning::unnoticed_loss);
 }
 
 }  // namespace
@@ -39,13 +39,14 @@ std::optional<Lesson> JobLearning::skip_if_held_up(JobPhases& phases, Purpose pu
   if (phases.age() && std::ranges::all_of(all, [](const Phase* phase) { return held_up(*phase); }))
     lesson = {.loss = measured_loss(*all.front()), .held_up = true};
   // No node's trials cost that much for long. Then the program has gone into a phase in which it waits more.
-  long_waits_ = lesson.loss > tuning::rate_tolerance ? long_waits_ + 1 : 0;
+  long_waits_ = lesson.loss > tuning::long_wait ? long_waits_ + 1 : 0;
   // A wait too short to be sure of would still lower the level, if an uncapped window passed for a reference.
   const auto merely_uncapped = [](const Phase* phase) {
     return phase->open && phase->window.position.step == 0 && looks_unchanged(*phase) && rate_fits(*phase, 0);
   };
   const bool doubtful = in_step && purpose == Purpose::plan && std::ranges::all_of(all, merely_uncapped);
-  if (lesson.loss ? long_waits_ > tuning::most_repeats : !doubtful) return std::nullopt;
+  const bool skipped = lesson.held_up ? long_waits_ <= tuning::most_long_waits : doubtful;
+  if (!skipped) return std::nullopt;
 
   needs_reference_ = false;
   stretch_ = {};
@@ -57,9 +58,7 @@ std::optional<Lesson> JobLearning::skip_if_held_up(JobPhases& phases, Purpose pu
 }
 
 double JobLearning::audit(const CappedStretch& stretch, const Phase& now, bool left) {
-  if (stretch.windows == 0 || !now.signature.misses_like(stretch.signature) ||
-      now.signature.measure != stretch.signature.measure)
-    return 0;
+  if (!now.signature.misses_like(stretch.signature) || now.signature.measure != stretch.signature.measure) return 0;
   const double lost = std::min(1 - stretch.signature.rate / now.window.rate, stretch.most_lost);
   // The program's own rate may have jumped, at no fault of the cap's.
   if (stretch.jumped) return left ? 0 : std::max(lost, stretch.expected_loss) - stretch.most_lost;
@@ -72,7 +71,8 @@ Lesson JobLearning::learn_at_full_speed(JobPhases& phases, bool left, double sca
   const CappedStretch stretch = std::exchange(stretch_, {});
   Lesson lesson{.changed = left && (!needs_reference_ || stretch.jumped)};
   needs_reference_ = false;
-  if (!phases.all().empty()) lesson.correction = audit(stretch, *phases.all().front(), left);
+  if (stretch.windows > 0 && phases.all().size() == stretch.phases)
+    lesson.correction = audit(stretch, *phases.all().front(), left);
   for (Phase* phase : phases.all()) {
     // A cap that an earlier job or phase left may still have held the clock down at first.
     const bool faster = phase->window.counts.clock() > phase->signature.clock * (1 + tuning::clock_resolution);
@@ -87,13 +87,13 @@ Lesson JobLearning::learn_at_full_speed(JobPhases& phases, bool left, double sca
   return lesson;
 }
 
-Lesson JobLearning::learn_under_caps(JobPhases& phases, Phase* tried) {
+Lesson JobLearning::learn_under_caps(JobPhases& phases, Phase* on_trial) {
   const std::span<Phase* const> all = phases.all();
   double slowest_loss = 0;
   for (const Phase* phase : all) slowest_loss = std::max(slowest_loss, estimate_of(*phase).loss);
   const bool same_code = std::ranges::all_of(all, [](const Phase* phase) { return looks_unchanged(*phase); });
   const bool explained = same_code && std::ranges::all_of(all, [&](Phase* phase) {
-                           return rate_is_explained(*phase, tried, slowest_loss);
+                           return learn_or_check_rate(*phase, on_trial, slowest_loss);
                          });
 
   Lesson lesson{.changed = !same_code};
@@ -103,14 +103,19 @@ Lesson JobLearning::learn_under_caps(JobPhases& phases, Phase* tried) {
     if (phase->key.steady) exit_rate += ((same_code ? 0 : 1) - exit_rate) / memory;
     if (!explained) continue;
     ++phase->age;
-    if (phase->window.position.step > 0 && !learn_power(*phase) && phase == tried) lesson.repeat = true;
+    if (phase->window.position.step > 0 && !learn_power(*phase) && phase == on_trial) lesson.repeat = true;
   }
-  if (tried) tried->trial_funds -= same_code ? tried->response.loss(tried->window.position.step) : tried->most_lost();
+  if (on_trial)
+    on_trial->trial_funds -=
+        same_code ? on_trial->response.loss(on_trial->window.position.step) : on_trial->most_lost();
   const Phase& first = *all.front();
-  stretch_ = same_code && first.key.steady
-                 ? CappedStretch{stretch_.windows + 1, Signature::of(first.window.counts, first.signature.measure),
-                                 slowest_loss, most_lost(all), !explained}
-                 : CappedStretch();
+  stretch_ = same_code && first.key.steady ? CappedStretch{stretch_.windows + 1,
+                                                           all.size(),
+                                                           Signature::of(first.window.counts, first.signature.measure),
+                                                           slowest_loss,
+                                                           most_lost(all),
+                                                           !explained}
+                                           : CappedStretch();
   if (explained) return lesson;
 
   // Nothing is known about what came instead, so the worst is assumed.

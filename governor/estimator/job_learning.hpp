@@ -9,10 +9,10 @@ namespace ecos::budget {
 struct Lesson {
   /// The share of time that it lost, where that is not what its steps are thought to cost.
   std::optional<double> loss;
-  /// Time, in samples, that earlier windows have been charged too little.
-  double correction = 0;
   /// That was because it waited for another node.
   bool held_up = false;
+  /// Time, in samples, that earlier windows have been charged too little.
+  double correction = 0;
   /// The job went into another phase.
   bool changed = false;
   /// It could not be used, and is worth repeating.
@@ -35,14 +35,15 @@ class JobLearning {
   std::optional<Lesson> skip_if_held_up(JobPhases& phases, Purpose purpose, bool in_step);
   /// After regrouping, in which `left` says that a thread left its phase. `scatter` is the first guess for new phases.
   Lesson learn_at_full_speed(JobPhases& phases, bool left, double scatter);
-  /// `tried` is the phase whose trial it was, or null.
-  Lesson learn_under_caps(JobPhases& phases, Phase* tried);
+  /// `on_trial` is the phase whose trial it was, or null.
+  Lesson learn_under_caps(JobPhases& phases, Phase* on_trial);
 
  private:
   /// The capped windows since the last reference, which the next one checks.
   struct CappedStretch {
     double windows = 0;
-    /// Of the last of them, and of its first phase.
+    /// In the last of them: how many phases there were, and the first one's signature.
+    std::size_t phases = 0;
     Signature signature;
     double expected_loss = 0;
     double most_lost = 0;

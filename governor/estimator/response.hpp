@@ -22,6 +22,10 @@ struct Response {
   Estimator power;
 
   bool metered() const { return power.measured(0); }
+  /// Whether its samples are too unlike to be those of one phase.
+  bool scatters_too_much() const {
+    return progress.scatter() > tuning::most_steady_scatter || power.scatter() > tuning::most_steady_power_scatter;
+  }
   /// The share of time lost.
   double loss(std::size_t step) const;
   /// Whether the first step that was tried cost nearly all that it could.

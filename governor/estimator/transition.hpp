@@ -34,7 +34,7 @@ class Transition {
     }
     last_clock_ = measured;
     if (step > 0 && measured > expected * tuning::ignored_cap && windows_left_ == 0) return {step, 0, 1};
-    const bool visible = windows_left_ > 0 && std::abs(measured / expected - 1) > tuning::clock_resolution / 4 &&
+    const bool visible = windows_left_ > 0 && std::abs(measured / expected - 1) > tuning::clock_noise &&
                          std::abs(clock_before_ / expected - 1) > tuning::clock_resolution;
     position_.lateness = visible ? std::clamp((measured - expected) / (clock_before_ - expected), 0.0, 1.0) : 0;
     windows_left_ = position_.arrived() ? 0 : windows_left_ - 1;

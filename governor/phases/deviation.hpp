@@ -13,7 +13,7 @@ class Deviation {
  public:
   /// `depth` is the share by which the clock was lowered, and `lead` the thread's rate over its phase's, less 1.
   void observe(double depth, double lead) {
-    const double kept = 1 - 1 / tuning::revision_memory;
+    const double kept = 1 - 1 / tuning::straggler_memory;
     lead -= offset_;
     n_ = n_ * kept + 1;
     x_ = x_ * kept + depth;
@@ -33,7 +33,7 @@ class Deviation {
   double extra_loss(double sigmas) const {
     const double sxx = n_ * xx_ - x_ * x_;
     const double sxy = n_ * xy_ - x_ * y_;
-    if (sxy >= 0 || sxx < least_contrast || n_ < 6) return 0;
+    if (sxy >= 0 || sxx < least_contrast || n_ < tuning::least_straggler_windows) return 0;
     const double slope = sxy / sxx;
     const double variance = ((n_ * yy_ - y_ * y_) / sxx - slope * slope) / (n_ - 2);
     return slope * slope > sigmas * sigmas * variance ? -slope : 0;

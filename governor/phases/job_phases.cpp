@@ -50,8 +50,10 @@ bool JobPhases::end_window() {
 
 void JobPhases::sum_up() {
   for (Phase* phase : all()) phase->window = {};
+  unplaced_ = 0;
   for (Member& member : members_) {
     if (!member.counts.valid) member.phase = nullptr;
+    if (member.counts.valid && !member.phase) unplaced_ += 1;
     if (!member.phase) continue;
     Phase::Window& window = member.phase->window;
     window.members += 1;
@@ -74,8 +76,7 @@ void JobPhases::compare_members() {
     Phase* phase = member.phase;
     if (!phase || member.step != phase->window.position.step) continue;
     const double lead = lead_of(member);
-    // Members may differ by the tolerance already at full speed.
-    if (std::abs(lead) < 2 * tuning::rate_tolerance) {
+    if (std::abs(lead) < tuning::lead_tolerance) {
       member.deviation.observe(phase->response.clock.most_lost(member.step), lead);
     } else {
       phase->window.together = false;
@@ -85,7 +86,8 @@ void JobPhases::compare_members() {
 
 bool JobPhases::regroup(PhaseKey key, PhasePool& pool) {
   // The same code can run at another rate, so a thread's rate is compared only with the others' in the same window.
-  // In an unsteady job all is: its windows differ by chance, and to sort them by that would bias what is learnt.
+  // In an unsteady job so is the rest of its signature: windows differ by chance, and to sort them by that would bias
+  // what is learnt.
   for (Phase* phase : all()) {
     if (phase->window.rate <= 0) continue;
     phase->signature.rate = phase->window.rate;
@@ -105,12 +107,14 @@ bool JobPhases::regroup(PhaseKey key, PhasePool& pool) {
     left = left || (own && !stays);
     moved = moved || member.phase != own;
   }
-  if (!moved) return left;
-  sum_up();
-  for (Member& member : members_) {
-    if (member.phase && member.step == 0) member.deviation.rebase(lead_of(member));
+  if (moved) {
+    sum_up();
+    if (size_ > tuning::most_phases_at_once) keep_largest();
+    for (Member& member : members_) {
+      if (member.phase && member.step == 0) member.deviation.rebase(lead_of(member));
+    }
   }
-  if (size_ > tuning::most_phases_at_once) keep_largest();
+  unplaceable_ = unplaced_;
   return left;
 }
 
@@ -131,10 +135,10 @@ Phase* JobPhases::find(const PhaseKey& key, const Signature& signature, PhasePoo
 void JobPhases::keep_largest() {
   const std::span phases = std::span(phases_).first(size_);
   std::ranges::sort(phases, std::greater(), [](const Phase* phase) { return phase->window.members; });
-  size_ = tuning::most_phases_at_once;
   for (Member& member : members_) {
-    if (std::ranges::count(phases.subspan(size_), member.phase) > 0) member.phase = nullptr;
+    if (std::ranges::count(phases.subspan(tuning::most_phases_at_once), member.phase) > 0) member.phase = nullptr;
   }
+  sum_up();
 }
 
 void JobPhases::start_window() {

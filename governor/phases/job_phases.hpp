@@ -30,6 +30,10 @@ class JobPhases {
   std::uint64_t version() const { return version_; }
   /// The age of the largest phase in which a cap might pay, if there is one.
   std::optional<std::int64_t> age() const;
+  /// Whether many threads have begun to run since the job was last seen at full speed.
+  bool has_newcomers() const {
+    return unplaced_ - unplaceable_ > tuning::many_newcomers * static_cast<double>(members_.size());
+  }
   /// Whether threads of different phases share a clock.
   bool entangled() const;
 
@@ -52,6 +56,9 @@ class JobPhases {
   /// Regrouping holds the old ones and the new for a moment.
   std::array<Phase*, 2 * tuning::most_phases_at_once> phases_{};
   std::size_t size_ = 0;
+  /// Members that ran without a phase: in the last window, and right after the last regrouping.
+  double unplaced_ = 0;
+  double unplaceable_ = 0;
   std::uint64_t version_ = 1;
 };
 

@@ -15,7 +15,8 @@ namespace ecos::budget {
 /// Whose a phase is. What was learnt under one key is not used under another.
 struct PhaseKey {
   std::uint64_t job = 0;
-  std::uint64_t spell = 0;
+  /// Changes when what the job has shown so far is not to be trusted any more.
+  std::uint64_t era = 0;
   const Ladder* ladder = nullptr;
   /// Whether it is measured sample by sample, or is the average of all that an unsteady job's threads do.
   bool steady = true;
@@ -45,8 +46,8 @@ struct Phase {
   };
 
   bool counts_flops() const { return signature.measure == Measure::flops; }
-  /// Where the last sample ran. A long window counts as run at its step throughout.
-  Position position() const { return key.steady ? window.position : Position{step}; }
+  /// Where the last sample ran. In a long window, a quiet sample's lifted cap is a part of the step.
+  Position position() const { return key.steady ? window.position : Position{traffic.lifted() ? step : step_in_force}; }
   /// The share of time that the last window lost if its work wholly followed the clock.
   double most_lost() const { return std::max(1 - window.counts.clock() / signature.clock, 0.0); }
 
@@ -61,6 +62,8 @@ struct Phase {
   Metering metering;
   Transition transition;
   Traffic traffic;
+  /// In an unsteady phase: the slowest step that a member ran at in the last sample.
+  std::size_t step_in_force = 0;
   Circumstances circumstances;
 
   /// The step that it is to run at, and why.

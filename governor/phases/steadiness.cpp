@@ -17,7 +17,7 @@ void Steadiness::observe(const Signature& now) {
     const double change = now.rate / last_.rate;
     const auto [least, most] = std::minmax({now.clock / last_.clock, 1.0});
     const bool jump = change < least * (1 - tuning::rate_jump) || change > most * (1 + tuning::rate_jump);
-    jumps_ += ((jump ? 1 : 0) - jumps_) / std::max(samples_, tuning::change_memory / 4);
+    jumps_ += ((jump ? 1 : 0) - jumps_) / std::max(samples_, tuning::least_change_memory);
     // In long windows no phase is followed sample by sample, so the changes have to be seen here.
     if (!steady_ && !now.misses_like(last_)) count_change();
   }
@@ -26,8 +26,7 @@ void Steadiness::observe(const Signature& now) {
 
   const double unrest = std::max(changes_ / tuning::most_changes, jumps_ / tuning::most_jumps);
   if (++spell_ < least_spell_ && !steady_) return;
-  // Half of the limit keeps it unsteady.
-  if (steady_ ? unrest <= 1 : unrest >= 0.5) return;
+  if (steady_ ? unrest <= 1 : unrest >= tuning::calming) return;
   steady_ = !steady_;
   spell_ = 0;
   if (!steady_ && changes_ > tuning::most_changes)

@@ -48,7 +48,7 @@ void JobPlanning::choose(JobPhases& phases, const Schedule& schedule, const Acco
   if (planned.cost > credit) planned = plan_.fast.cost > credit ? Setting() : plan_.fast;
 
   Setting setting;
-  tried_ = nullptr;
+  on_trial_ = nullptr;
   if (slot.purpose == Purpose::common_reference || slot.purpose == Purpose::reference) {
     purpose_ = slot.purpose;
   } else if (needs_reference || !schedule.calibrated(age)) {
@@ -56,7 +56,7 @@ void JobPlanning::choose(JobPhases& phases, const Schedule& schedule, const Acco
   } else if (trial_is_due(phases, slot, account)) {
     purpose_ = Purpose::trial;
     setting = trial_->setting;
-    tried_ = all[trial_->part];
+    on_trial_ = all[trial_->part];
   } else {
     purpose_ = Purpose::plan;
     setting = planned;
@@ -71,14 +71,15 @@ bool JobPlanning::trial_is_due(const JobPhases& phases, const Slot& slot, const 
   if (!trial_) return false;
   const Phase& phase = *phases.all()[trial_->part];
   const Estimate& estimate = phase.estimates[trial_->setting.steps[trial_->part]];
-  const bool eager = phase.age < tuning::youth && (!estimate.tried || (slot.spare && !in_step_));
+  const bool eager = phase.age < tuning::youth ? !estimate.tried || (slot.spare && !in_step_)
+                                               : !estimate.tried && !in_step_ && phase.key.steady;
   return (eager || slot.purpose == Purpose::trial) && estimate.price <= account.credit() &&
          (phase.key.steady || account.can_bear(phase.response.clock.most_lost(trial_->setting.steps[trial_->part])));
 }
 
 Reason JobPlanning::reason_for(const Phase& phase, std::size_t planned_step, bool settling) const {
   if (!phase.open) return Reason::compute_bound;
-  if (&phase == tried_) return Reason::probing;
+  if (&phase == on_trial_) return Reason::probing;
   if (phase.step > 0) return phase.polling > tuning::mostly_waiting ? Reason::waiting : Reason::within_budget;
   if (settling) return Reason::new_phase;
   if (planned_step > 0) return Reason::reference;

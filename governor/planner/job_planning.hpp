@@ -12,7 +12,7 @@ class JobPlanning {
  public:
   /// What the window that is running is for, and the phase whose trial it is.
   Purpose purpose() const { return purpose_; }
-  Phase* tried() const { return tried_; }
+  Phase* on_trial() const { return on_trial_; }
 
   /// Whether the plan must be made anew. Doing so after every sample would change caps more often than it helps.
   bool outdated(const JobPhases& phases, const Schedule& schedule, const Account& account) const;
@@ -35,7 +35,7 @@ class JobPlanning {
   std::uint64_t planned_version_ = 0;
   double planned_allowance_ = 0;
   Purpose purpose_ = Purpose::reference;
-  Phase* tried_ = nullptr;
+  Phase* on_trial_ = nullptr;
 };
 
 }  // namespace ecos::budget

@@ -89,7 +89,7 @@ double hoped_energy(std::span<const Part> parts, std::size_t part, std::size_t s
 
 Trial trial_of(std::span<const Part> parts, std::size_t tried_part, std::size_t tried_step) {
   Trial trial{tried_part, {}};
-  const double unnoticed = std::max((*parts[tried_part].estimates)[tried_step].loss / 2, tuning::tolerated_overrun);
+  const double unnoticed = std::max((*parts[tried_part].estimates)[tried_step].loss / 2, tuning::unnoticed_loss);
   for (std::size_t part = 0; part < parts.size(); ++part) {
     for (std::size_t step = 1; step < max_steps; ++step) {
       const Estimate& estimate = (*parts[part].estimates)[step];
@@ -141,7 +141,8 @@ std::optional<Trial> best_trial(std::span<const Part> parts, const Plan& plan, c
     const std::size_t slow = plan.slow.steps[part];
     for (std::size_t step = 1; step < max_steps && parts[part].may_try; ++step) {
       const Estimate& estimate = estimates[step];
-      const bool planned = step == plan.fast.steps[part] || (step == slow && plan.slow_share * tuning::frame > 3);
+      const bool planned =
+          step == plan.fast.steps[part] || (step == slow && plan.slow_share > tuning::self_measuring_share);
       const bool again = estimate.tried && !planned && safe(estimate, limits) && (!limits.in_step || step <= slow + 1);
       if (!again && (estimate.tried || !estimate.open || step > next)) continue;
       const double energy = hoped_energy(parts, part, step, plan, limits.allowance);

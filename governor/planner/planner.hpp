@@ -14,6 +14,7 @@ struct Part {
   const Estimates* estimates = nullptr;
   /// Of the job's threads.
   double share = 0;
+  /// Whether it knows full speed well enough for a trial, and has the funds.
   bool may_try = false;
 };
 

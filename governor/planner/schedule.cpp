@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace ecos::budget {
 namespace {
@@ -24,10 +25,12 @@ double Schedule::weight(std::int64_t index) const {
 
 bool Schedule::ends_window(std::int64_t index) {
   ++samples_;
+  ++seen_;
   // After missed ticks, or when the wall clock is set, a window's end may have passed unseen.
   const bool overdue = number_ >= 0 && index / length_ != number_;
   if ((index + 1) % length_ != 0 && !overdue) return false;
-  whole_ = steady() || (number_ >= 0 && index / length_ <= number_ + 1 && index / length_ >= number_);
+  whole_ = static_cast<double>(std::exchange(seen_, 0)) >= tuning::whole_window * static_cast<double>(length_) &&
+           (steady() || number_ >= 0);
   const bool grown = samples_ >= tuning::windows_before_doubling * length_ && (index + 1) % (2 * length_) == 0;
   if (!steady() && grown && length_ < tuning::longest_window) length_ *= 2;
   number_ = (index + 1) / length_;
@@ -43,11 +46,13 @@ Slot Schedule::next(std::int64_t age) const {
   constexpr std::int64_t frame = tuning::frame;
   // A steady job's frames are each turned by a number that all nodes know, so that no program's rhythm locks on to
   // them.
-  const std::int64_t turned = number_ + (steady() ? static_cast<std::int64_t>(golden(number_ / frame) * frame / 4) : 0);
+  const std::int64_t turned =
+      number_ + (steady() ? static_cast<std::int64_t>(golden(number_ / frame) * tuning::frame_turn) : 0);
   const std::int64_t place = turned % period(age);
   Slot slot{.spare = steady() && place % 2 == 1, .turn = golden(number_)};
-  // It keeps each setting for a stretch of the frame, which takes the fewest changes of cap.
-  if (steady()) slot.turn = (static_cast<double>(turned % frame) - golden(number_ / frame * 7)) / (frame - 1);
+  // It keeps each setting for a stretch of the frame, which takes the fewest changes of cap. The stretches' ends
+  // vary from frame to frame, so that any share comes out right in the mean.
+  if (steady()) slot.turn = (static_cast<double>(turned % frame) - golden(-number_ / frame)) / (frame - 1);
   // A trial is best measured next to a reference.
   if (steady() ? turned % frame == frame - 1 : place == period(age) - 1) slot.purpose = Purpose::trial;
   if (place == 0) slot.purpose = turned % frame == 0 ? Purpose::common_reference : Purpose::reference;

@@ -34,7 +34,7 @@ class Schedule {
   double weight(std::int64_t index) const;
   /// Moves on to this sample, and tells whether it ends a window.
   bool ends_window(std::int64_t index);
-  /// Whether the window that has just ended was seen from its start.
+  /// Whether the window that has just ended was begun by this schedule, and most of it seen.
   bool whole() const { return whole_; }
 
   // These take the phase's age in windows.
@@ -52,6 +52,7 @@ class Schedule {
   /// The number of the window that is running, once one has been seen to start.
   std::int64_t number_ = -1;
   std::int64_t samples_ = 0;
+  std::int64_t seen_ = 0;
   bool whole_ = false;
 };
 

@@ -30,6 +30,8 @@ class Traffic {
   }
 
   bool quiet() const { return quiet_; }
+  /// Whether the last sample ran uncapped because the one before it was quiet.
+  bool lifted() const { return lifted_; }
   /// The last sample's part in what a step does over a whole window, as a multiple of an even part.
   double exposure() const { return lifted_ ? 0 : 1 / (1 - lifted_share_); }
 

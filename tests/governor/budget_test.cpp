@@ -108,6 +108,84 @@ TEST(Budget, AThreadThatIsReadLateIsNotTakenToIgnoreItsCap) {
   }
 }
 
+/// Work as above whose rate alternates, so that it is measured in long windows.
+double settle_unsteady(Rig& rig, int samples, int idle_every = 0) {
+  double capped = 0;
+  for (int i = 1; i <= samples; ++i) {
+    run(rig, every_cpu(), 0);
+    const double pace = idle_every > 0 && i % idle_every == 0 ? 0 : 1 + 0.3 * (i % 2);
+    for (ThreadSample& thread : rig.sample.threads) {
+      thread.instructions *= pace;
+      thread.misses *= pace;
+    }
+    if (rig.step().caps[0]) ++capped;
+  }
+  return capped / samples;
+}
+
+void idle_for(Rig& rig, int samples) {
+  std::ranges::fill(rig.sample.threads, ThreadSample{.valid = true});
+  for (int i = 0; i < samples; ++i) rig.step();
+}
+
+TEST(Budget, AnUnsteadyJobSavesInSpiteOfShortPauses) {
+  Rig rig({});
+  EXPECT_GT(settle_unsteady(rig, 3000, 50), 0.6);
+}
+
+TEST(Budget, AnUnsteadyProgramsCapDoesNotPassToTheNext) {
+  for (const int gap : {5, 200}) {
+    Rig rig({});
+    settle_unsteady(rig, 2000);
+    while (rig.clock(0) != megahertz(1200)) settle_unsteady(rig, 2);
+    idle_for(rig, gap);
+    for (int i = 0; i < 20; ++i) {
+      run(rig, every_cpu(), 1, 1e8);
+      ASSERT_EQ(rig.step().caps[0], std::nullopt) << gap;
+    }
+  }
+}
+
+TEST(Budget, ASteadyProgramIsNotJudgedByTheOneBeforeIt) {
+  Rig rig({});
+  settle_unsteady(rig, 2000);
+  idle_for(rig, 200);
+  EXPECT_GT(settle(rig, 0, 100), 0.85);
+}
+
+TEST(Budget, MissedTicksUnderAnAffordableCapLeaveNoDebt) {
+  Rig rig({});
+  settle(rig, 0.02, 200);
+  while (rig.clock(0) == megahertz(2800)) settle(rig, 0.02, 1);
+  run(rig, every_cpu(), 0.02);
+  rig.step([](Sample& sample) { sample.weight = 600; });
+  EXPECT_GT(settle(rig, 0.02, 100), 0.9);
+}
+
+TEST(Budget, HoldsWhileTurboRises) {
+  Rig rig({.max_slowdown = 0.03, .platform_power = watts(0)});
+  double lost = 0;
+  constexpr int samples = 4000;
+  for (int i = 0; i < samples; ++i) {
+    const double full_speed = 2.45 + 0.35 * std::min(i / 1000.0, 1.0);
+    const double clock = std::min(in_gigahertz(rig.clock(0)), full_speed);
+    const double time = 0.5 + 0.5 * 2.8 / clock;
+    lost += (1 - (0.5 + 0.5 * 2.8 / full_speed) / time) / samples;
+    std::ranges::fill(rig.sample.threads,
+                      ThreadSample{true, clock * 1e9, clock * 5e8 / time, 1e9 / time, 5e7 / time, Seconds(1)});
+    rig.sample.socket_power = {watts(40 * clock * clock), watts(40 * clock * clock)};
+    rig.step();
+  }
+  EXPECT_NEAR(lost, 0.028, 0.007);
+}
+
+TEST(Budget, ThreadsThatBeginLateAreMeasuredAtOnce) {
+  Rig rig({});
+  for (int i = 0; i < 200; ++i, rig.step()) run(rig, {0, 1, 2, 3}, 0);
+  settle(rig, 0, 3);
+  EXPECT_NE(rig.loop.decision().reasons[7], Reason::new_phase);
+}
+
 double wild_value(std::mt19937_64& random, double usual) {
   constexpr std::array<double, 9> odd{0,
                                       1,

@@ -86,10 +86,12 @@ TEST(Schedule, ALongWindowIsUsedOnlyIfItWasSeenFromItsStart) {
   Schedule schedule(false);
   EXPECT_TRUE(schedule.ends_window(31));
   EXPECT_FALSE(schedule.whole());
-  EXPECT_FALSE(schedule.ends_window(32));
+  for (std::int64_t index = 32; index < 62; ++index) EXPECT_FALSE(schedule.ends_window(index));
   EXPECT_TRUE(schedule.ends_window(65)) << "its end was missed";
   EXPECT_TRUE(schedule.whole());
-  EXPECT_TRUE(schedule.ends_window(5000)) << "the wall clock was set";
+  EXPECT_TRUE(schedule.ends_window(5022)) << "the wall clock was set";
+  EXPECT_FALSE(schedule.whole());
+  EXPECT_TRUE(schedule.ends_window(5023));
   EXPECT_FALSE(schedule.whole());
 }
 
