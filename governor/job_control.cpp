@@ -24,6 +24,7 @@ void JobControl::measure(const Sample& sample, Sockets& sockets, PhasePool& pool
   for (Phase* phase : phases_.all()) phase->step_in_force = 0;
   for (Member& member : phases_.members()) {
     const ThreadView& view = *member.view;
+    member.was_capped = std::exchange(member.capped, view.in_force.has_value());
     const std::size_t step =
         view.governed ? member.ladder->step_of(view.in_force, member.phase ? member.phase->step : 0) : 0;
     Phase* averaged = schedule_.steady() || !view.governed ? nullptr : member.phase;

@@ -25,6 +25,9 @@ struct Position {
 /// A cap takes effect some time after it is written. This tells from the measured clock when it has.
 class Transition {
  public:
+  /// Begins uncapped, at this clock.
+  explicit Transition(Frequency clock) : last_clock_(clock) {}
+
   /// `expected` is the clock that `step` should give.
   Position locate(std::size_t step, Frequency expected, Frequency measured) {
     if (step != position_.step) {

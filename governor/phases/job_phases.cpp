@@ -95,9 +95,15 @@ bool JobPhases::regroup(PhaseKey key, PhasePool& pool) {
   }
   bool left = false;
   bool moved = false;
+  double settling = 0;
   for (Member& member : members_) {
     if (!member.counts.valid || member.step > 0) continue;
     const Phase* own = member.phase;
+    // Without a phase, nothing tells whether its clock is back at full speed.
+    if (!own && member.was_capped) {
+      settling += 1;
+      continue;
+    }
     const Signature signature = Signature::of(member.counts, measure_of(member.counts));
     const bool stays = own && signature.resembles(own->signature);
     // Noise can split like threads into two phases, each of which would measure worse than both together.
@@ -114,7 +120,7 @@ bool JobPhases::regroup(PhaseKey key, PhasePool& pool) {
       if (member.phase && member.step == 0) member.deviation.rebase(lead_of(member));
     }
   }
-  unplaceable_ = unplaced_;
+  unplaceable_ = unplaced_ - settling;
   return left;
 }
 
@@ -125,7 +131,7 @@ Phase* JobPhases::find(const PhaseKey& key, const Signature& signature, PhasePoo
   Phase* phase = size_ < phases_.size() ? pool.recall_or_make(key, signature) : nullptr;
   if (!phase) return nullptr;
   phase->signature.rate = signature.rate;
-  phase->transition = {};
+  phase->transition = Transition(signature.clock);
   phase->metering = {};
   phase->step = 0;
   ++version_;

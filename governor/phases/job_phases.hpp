@@ -16,6 +16,9 @@ struct Member {
   /// Its weighted counts in the window that is running, and the slowest step that it has run at.
   ThreadSample counts;
   std::size_t step = 0;
+  /// Whether it had a cap in the last sample and in the one before, which may have lingered into the last.
+  bool capped = false;
+  bool was_capped = false;
   Deviation deviation;
 };
 

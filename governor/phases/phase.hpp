@@ -60,7 +60,7 @@ struct Phase {
   Profile profile;
   Window window;
   Metering metering;
-  Transition transition;
+  Transition transition{Frequency()};
   Traffic traffic;
   /// In an unsteady phase: the slowest step that a member ran at in the last sample.
   std::size_t step_in_force = 0;

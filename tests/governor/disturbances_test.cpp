@@ -61,6 +61,12 @@ TEST(Budget, OneFalseMeterReadingDoesNotHideTheSaving) {
   }
 }
 
+TEST(Budget, LostSamplesCostLittleMoreThanThemselvesWhereCapsAreSlowToWrite) {
+  DisturbedNode node(0.7, 1);
+  for (int i = 1; i <= 400; ++i) node.tick(i % 20 == 0 ? CpuSet::range(0, 28) : CpuSet());
+  EXPECT_GT(node.saving(), 0.22);
+}
+
 // An uncapped thread takes bandwidth from its capped neighbours, and so looks like another phase.
 TEST(Budget, ThreadsThatFallOutOfTheirPhaseFindBack) {
   for (const std::size_t fallen : {1U, 3U, 7U, 12U}) {

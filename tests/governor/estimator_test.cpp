@@ -98,8 +98,7 @@ TEST(CoreClock, CapsAboveTheRealClockCostNothing) {
 }
 
 TEST(Transition, PlacesALateCapByTheMeasuredClock) {
-  Transition transition;
-  transition.locate(0, megahertz(2800), megahertz(2800));
+  Transition transition(megahertz(2800));
   EXPECT_FALSE(transition.locate(2, megahertz(2000), megahertz(2800)).arrived());
   const Position nearly = transition.locate(2, megahertz(2000), megahertz(2040));
   EXPECT_TRUE(nearly.arrived());
