@@ -8,7 +8,7 @@ namespace {
 double blend(const Position& at, double at_step, double before) { return at_step + (before - at_step) * at.lateness; }
 
 double loss_of(const Phase& phase, const Lesson& lesson) {
-  if (lesson.held_up) return *lesson.loss;
+  if (lesson.held_up) return lesson.loss.value_or(0);
   // The cap met unknown code, whose stalls are all that there is to go by.
   if (lesson.changed && lesson.loss) return phase.most_lost() * (1 - phase.window.counts.stall_ratio());
   const Position at = phase.position();

@@ -36,7 +36,7 @@ std::optional<Lesson> JobLearning::skip_if_held_up(JobPhases& phases, Purpose pu
   const std::span<Phase* const> all = phases.all();
   if (alone_ || purpose == Purpose::common_reference || all.empty()) return std::nullopt;
   Lesson lesson;
-  if (phases.age() && std::ranges::all_of(all, [](const Phase* phase) { return held_up(*phase); }))
+  if (std::ranges::all_of(all, [](const Phase* phase) { return held_up(*phase); }))
     lesson = {.loss = measured_loss(*all.front()), .held_up = true};
   // No node's trials cost that much for long. Then the program has gone into a phase in which it waits more.
   long_waits_ = lesson.loss > tuning::long_wait ? long_waits_ + 1 : 0;
@@ -48,6 +48,8 @@ std::optional<Lesson> JobLearning::skip_if_held_up(JobPhases& phases, Purpose pu
   const bool skipped = lesson.held_up ? long_waits_ <= tuning::most_long_waits : doubtful;
   if (!skipped) return std::nullopt;
 
+  // Where no cap is considered, a wait is no sign that others have one.
+  if (!phases.age()) lesson.loss.reset();
   needs_reference_ = false;
   stretch_ = {};
   for (Phase* phase : all) {

@@ -9,7 +9,7 @@ namespace ecos::budget {
 struct Lesson {
   /// The share of time that it lost, where that is not what its steps are thought to cost.
   std::optional<double> loss;
-  /// That was because it waited for another node.
+  /// It waited for another node.
   bool held_up = false;
   /// Time, in samples, that earlier windows have been charged too little.
   double correction = 0;
