@@ -13,7 +13,7 @@ double loss_of(const Phase& phase, const Lesson& lesson) {
   if (lesson.changed && lesson.loss) return phase.most_lost() * (1 - phase.window.counts.stall_ratio());
   const Position at = phase.position();
   const double loss = blend(at, phase.estimates[at.step].loss, phase.estimates[at.from].loss);
-  return std::min(loss * phase.traffic.exposure(), phase.response.clock.most_lost(std::max(at.step, at.from)));
+  return std::min(loss * phase.traffic.exposure(), std::max(loss, phase.response.clock.most_lost(at.step)));
 }
 
 std::optional<double> power_effect_of(const Phase& phase) {

@@ -123,6 +123,8 @@ inline constexpr Shape polling_shape{.slope = 0.5, .bend = 0.35, .fall = 0, .ste
 inline constexpr double expected_polling = 0.5;
 /// Power falls suddenly where the firmware slows the uncore too.
 inline constexpr Shape power_shape{.slope = 0.2, .bend = 0, .fall = 0.15, .step = 0.003};
+/// Work can lose this multiple of the fall in clock, since the firmware may slow the uncore with the cores.
+inline constexpr double beyond_the_clock = 1.25;
 /// The expected slope of power, and the bend of progress in work that stalls.
 inline constexpr double power_slope = -0.3;
 inline constexpr double progress_bend = -0.15;
@@ -214,6 +216,8 @@ struct Cadence {
 };
 inline constexpr Cadence steady_cadence{.first_references = 2, .age_share = 1.34, .shortest_period = 8};
 inline constexpr Cadence unsteady_cadence{.first_references = 3, .age_share = 0.18, .shortest_period = 4};
+/// After a window that did not fit, a steady job's references thin out so many times more slowly than at its start.
+inline constexpr std::int64_t surprise_slowness = 6;
 /// Samples in an unsteady job's first windows and in its longest. They double once it has run for so many.
 inline constexpr std::int64_t shortest_window = 32;
 inline constexpr std::int64_t longest_window = 64;

@@ -20,7 +20,7 @@ Prior CoreClock::progress_prior(double stalls, double neighbourhood_stalls, bool
   const double sensitivity = (1 - stalls) * (1 - neighbourhood_stalls) * (may_poll ? 1 - tuning::expected_polling : 1);
   Prior prior = smooth_prior(-sensitivity, tuning::progress_bend * (1 - sensitivity),
                              may_poll ? tuning::polling_shape : tuning::progress_shape);
-  for (std::size_t step = 1; step < steps_; ++step) prior.lowest[step] = -depth_[step];
+  for (std::size_t step = 1; step < steps_; ++step) prior.lowest[step] = -depth_[step] * tuning::beyond_the_clock;
   return prior;
 }
 

@@ -22,6 +22,7 @@ Estimates Response::estimates(const Circumstances& circumstances, bool open) con
   while (slowest > 0 && !progress.measured(slowest)) --slowest;
   for (std::size_t step = 1; step < clock.steps(); ++step) {
     const double most = clock.most_lost(step);
+    const double bound = progress.measured(step) ? most * tuning::beyond_the_clock : most;
     const double expected = 1 - std::exp(progress.effect(step)) + circumstances.extra_loss * most;
     const double spread = progress.spread(step);
     const double margin = std::max(tuning::caution * spread, tuning::risk_sigmas * spread - tuning::tolerated_overrun);
@@ -29,9 +30,9 @@ Estimates Response::estimates(const Circumstances& circumstances, bool open) con
     const double power_spread = metered() ? power.spread(step) : 0;
     all[step] = {.tried = open && most > 0 && step <= slowest,
                  .open = open && most > 0,
-                 .loss = std::clamp(expected, 0.0, most),
+                 .loss = std::clamp(expected, 0.0, bound),
                  .loss_spread = spread,
-                 .price = std::clamp(std::max(expected, -spread) + margin, 0.0, most),
+                 .price = std::clamp(std::max(expected, -spread) + margin, 0.0, bound),
                  .risk = circumstances.exit_rate * most,
                  .power = 1 + circumstances.socket_share * (std::exp(power.effect(step)) - 1),
                  .power_spread = circumstances.socket_share * power_spread};

@@ -8,47 +8,45 @@
 namespace ecos::budget {
 
 /// Whether caps cost a thread more than they cost its phase. Threads are pooled because they look alike at full speed,
-/// which does not prove that. It is a linear regression of the thread's lead over its phase on the depth of the cap.
+/// which does not prove that. It compares the thread's lead over its phase under caps with that at full speed.
 class Deviation {
  public:
   /// `depth` is the share by which the clock was lowered, and `lead` the thread's rate over its phase's, less 1.
   void observe(double depth, double lead) {
-    const double kept = 1 - 1 / tuning::straggler_memory;
-    lead -= offset_;
-    n_ = n_ * kept + 1;
-    x_ = x_ * kept + depth;
-    y_ = y_ * kept + lead;
-    xx_ = xx_ * kept + depth * depth;
-    xy_ = xy_ * kept + depth * lead;
-    yy_ = yy_ * kept + lead * lead;
+    Mean& mean = depth > 0 ? capped_ : uncapped_;
+    mean.windows = std::min(mean.windows + 1, tuning::straggler_memory);
+    const double weight = 1 / mean.windows;
+    const double error = lead - offset_ - mean.lead;
+    mean.lead += error * weight;
+    mean.variance += (error * error * (1 - weight) - mean.variance) * weight;
+    if (depth > 0) depth_ += (depth - depth_) * weight;
   }
 
   /// The thread has joined a phase, over which it has this lead at full speed.
   void rebase(double lead) {
-    if (n_ * xx_ - x_ * x_ < least_contrast) *this = {};
-    offset_ = n_ > 0 ? lead - (y_ * xx_ - x_ * xy_) / (n_ * xx_ - x_ * x_) : 0;
+    if (capped_.windows == 0) *this = {};
+    offset_ = uncapped_.windows > 0 ? lead - uncapped_.lead : 0;
   }
 
   /// The further share of time lost for each unit of depth, where that is so many standard deviations.
   double extra_loss(double sigmas) const {
-    const double sxx = n_ * xx_ - x_ * x_;
-    const double sxy = n_ * xy_ - x_ * y_;
-    if (sxy >= 0 || sxx < least_contrast || n_ < tuning::least_straggler_windows) return 0;
-    const double slope = sxy / sxx;
-    const double variance = ((n_ * yy_ - y_ * y_) / sxx - slope * slope) / (n_ - 2);
-    return slope * slope > sigmas * sigmas * variance ? -slope : 0;
+    if (uncapped_.windows == 0 || capped_.windows < tuning::least_straggler_windows) return 0;
+    const double shortfall = uncapped_.lead - capped_.lead;
+    const double variance = capped_.variance * (1 / capped_.windows + 1 / uncapped_.windows);
+    return shortfall > 0 && shortfall * shortfall > sigmas * sigmas * variance ? shortfall / depth_ : 0;
   }
 
  private:
-  static constexpr double least_contrast = 1e-6;
+  struct Mean {
+    double windows = 0;
+    double lead = 0;
+    double variance = 0;
+  };
 
+  Mean uncapped_;
+  Mean capped_;
+  double depth_ = 0;
   double offset_ = 0;
-  double n_ = 0;
-  double x_ = 0;
-  double y_ = 0;
-  double xx_ = 0;
-  double xy_ = 0;
-  double yy_ = 0;
 };
 
 }  // namespace ecos::budget

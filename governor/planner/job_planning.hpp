@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "ecos/governor/budget/account.hpp"
 #include "ecos/governor/phases/job_phases.hpp"
 #include "ecos/governor/planner/planner.hpp"
@@ -35,6 +37,8 @@ class JobPlanning {
   std::uint64_t planned_version_ = 0;
   double planned_allowance_ = 0;
   Purpose purpose_ = Purpose::reference;
+  /// Windows since the last that did not fit.
+  std::int64_t calm_ = std::numeric_limits<std::int32_t>::max();
   Phase* on_trial_ = nullptr;
 };
 
