@@ -160,7 +160,7 @@ void JobControl::plan(const Lesson& lesson) {
     update_estimates();
     planning_.replan(phases_, schedule_, account_, in_step());
   }
-  planning_.choose(phases_, schedule_, account_, learning_.needs_reference() || phases_.has_newcomers());
+  planning_.choose(phases_, schedule_, account_, learning_.needs_reference());
 }
 
 /// Brings each phase's estimates, past charges and trial funds up to date.

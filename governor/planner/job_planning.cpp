@@ -53,7 +53,7 @@ void JobPlanning::choose(JobPhases& phases, const Schedule& schedule, const Acco
   on_trial_ = nullptr;
   if (slot.purpose == Purpose::common_reference || slot.purpose == Purpose::reference) {
     purpose_ = slot.purpose;
-  } else if (needs_reference || !schedule.calibrated(age)) {
+  } else if (needs_reference || phases.has_newcomers() || !schedule.calibrated(age)) {
     purpose_ = Purpose::reference;
   } else if (trial_is_due(phases, slot, account)) {
     purpose_ = Purpose::trial;
