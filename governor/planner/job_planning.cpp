@@ -43,8 +43,8 @@ void JobPlanning::choose(JobPhases& phases, const Schedule& schedule, const Acco
   const std::span<Phase* const> all = phases.all();
   const std::int64_t age = phases.age().value_or(0);
   // After a surprise, references are as frequent as for a young phase: two kernels can look alike under a cap.
-  calm_ = needs_reference && schedule.steady() ? 0 : calm_ + 1;
-  const Slot slot = schedule.next(std::min(age, calm_ / tuning::surprise_slowness));
+  calm_ = needs_reference ? 0 : calm_ + 1;
+  const Slot slot = schedule.next(schedule.steady() ? std::min(age, calm_ / tuning::surprise_slowness) : age);
   const double credit = account.credit();
   Setting planned = slot.turn < 1 - plan_.slow_share ? plan_.fast : plan_.slow;
   if (planned.cost > credit) planned = plan_.fast.cost > credit ? Setting() : plan_.fast;
