@@ -53,7 +53,7 @@ void report(const JobPhases& phases, const Sample& sample, const Lesson& lesson,
     effects.time_lost[view.cpu] = view.running ? loss : 0;
     if (!view.running) continue;
     const Phase* phase = view.governed ? member.phase : nullptr;
-    const bool at_its_step = phase && (!phase->key.steady || member.step == phase->window.position.step);
+    const bool at_its_step = phase != nullptr && (!phase->key.steady || member.step == phase->window.position.step);
     sockets.add_effect(view.socket, loss, at_its_step ? phase->power_effect : 0);
     if (!phase) continue;
     ThreadProgress& progress = effects.progress[view.cpu];

@@ -1,4 +1,4 @@
-// The least that any LIKWID client pays: bench-likwid-loop EVENTS reads the events on all threads every 100 ms.
+// The least that any LIKWID client pays: bench-likwid-loop EVENTS reads the events on all threads every 500 ms.
 #include <likwid.h>
 #include <unistd.h>
 
@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
   if (group < 0 || perfmon_getNumberOfEvents(group) <= std::ranges::count(std::string_view(argv[1]), ',')) return 1;
   if (perfmon_setupCounters(group) != 0 || perfmon_startCounters() != 0) return 1;
   for (auto due = std::chrono::steady_clock::now(); perfmon_readCounters() == 0;) {
-    std::this_thread::sleep_until(due += std::chrono::milliseconds(100));
+    std::this_thread::sleep_until(due += std::chrono::milliseconds(500));
   }
   ::_exit(1);
 }

@@ -105,12 +105,12 @@ bool JobPhases::regroup(PhaseKey key, PhasePool& pool) {
       continue;
     }
     const Signature signature = Signature::of(member.counts, measure_of(member.counts));
-    const bool stays = own && signature.resembles(own->signature);
+    const bool stays = own != nullptr && signature.resembles(own->signature);
     // Noise can split like threads into two phases, each of which would measure worse than both together.
     if (stays && (own == phases_[0] || !own->signature.resembles(phases_[0]->signature))) continue;
     key.ladder = member.ladder;
     member.phase = find(key, signature, pool);
-    left = left || (own && !stays);
+    left = left || (own != nullptr && !stays);
     moved = moved || member.phase != own;
   }
   if (moved) {
