@@ -64,7 +64,9 @@ inline constexpr double follows_clock = 0.75;
 inline constexpr std::int64_t polling_trial_age = 256;
 /// Sigmas by which a thread must suffer more than the unluckiest of like threads would seem to.
 inline constexpr double straggler_sigmas = 0.1;
-/// Windows: the fewest and the most over which that is judged.
+/// A thread's lead over its phase is taken to scatter by this share until so many windows have shown it, and is
+/// averaged over so many.
+inline constexpr double first_lead_scatter = 0.025;
 inline constexpr double least_straggler_windows = 6;
 inline constexpr double straggler_memory = 1024;
 

@@ -23,8 +23,9 @@ Estimates Response::estimates(const Circumstances& circumstances, bool open) con
   for (std::size_t step = 1; step < clock.steps(); ++step) {
     const double most = clock.most_lost(step);
     const double bound = progress.measured(step) ? most * tuning::beyond_the_clock : most;
-    const double expected = 1 - std::exp(progress.effect(step)) + circumstances.extra_loss * most;
     const double spread = progress.spread(step);
+    // No cap speeds work up. Where one seems to, threads poll for a slower one, whose loss that must not offset.
+    const double expected = std::max(1 - std::exp(progress.effect(step)), -spread) + circumstances.extra_loss * most;
     const double margin = std::max(tuning::caution * spread, tuning::risk_sigmas * spread - tuning::tolerated_overrun);
     // Without a meter the prior stands in for the power, and no trial could lessen its doubt.
     const double power_spread = metered() ? power.spread(step) : 0;
@@ -32,7 +33,7 @@ Estimates Response::estimates(const Circumstances& circumstances, bool open) con
                  .open = open && most > 0,
                  .loss = std::clamp(expected, 0.0, bound),
                  .loss_spread = spread,
-                 .price = std::clamp(std::max(expected, -spread) + margin, 0.0, bound),
+                 .price = std::clamp(expected + margin, 0.0, bound),
                  .risk = circumstances.exit_rate * most,
                  .power = 1 + circumstances.socket_share * (std::exp(power.effect(step)) - 1),
                  .power_spread = circumstances.socket_share * power_spread};

@@ -30,9 +30,12 @@ class Deviation {
 
   /// The further share of time lost for each unit of depth, where that is so many standard deviations.
   double extra_loss(double sigmas) const {
-    if (uncapped_.windows == 0 || capped_.windows < tuning::least_straggler_windows) return 0;
+    if (uncapped_.windows == 0 || capped_.windows == 0) return 0;
     const double shortfall = uncapped_.lead - capped_.lead;
-    const double variance = capped_.variance * (1 / capped_.windows + 1 / uncapped_.windows);
+    const double first_guess = tuning::first_lead_scatter * tuning::first_lead_scatter;
+    const double scatter =
+        capped_.windows < tuning::least_straggler_windows ? std::max(capped_.variance, first_guess) : capped_.variance;
+    const double variance = scatter * (1 / capped_.windows + 1 / uncapped_.windows);
     return shortfall > 0 && shortfall * shortfall > sigmas * sigmas * variance ? shortfall / depth_ : 0;
   }
 

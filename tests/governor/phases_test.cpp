@@ -71,6 +71,13 @@ TEST(Deviation, FindsAThreadThatSuffersMoreThanItsPhase) {
   }
 }
 
+TEST(Deviation, ALargeShortfallCountsAtOnce) {
+  Deviation deviation;
+  deviation.observe(0, 0.01);
+  deviation.observe(0.2, -0.17);
+  EXPECT_NEAR(deviation.extra_loss(3), 0.9, 1e-9);
+}
+
 TEST(Steadiness, ARateThatKeepsJumpingIsUnsteadyUntilItCalmsDown) {
   Steadiness steadiness;
   const auto run = [&](int samples, int period) {

@@ -87,7 +87,7 @@ def test_modelled_applications():
 
 
 def test_modelled_hazards():
-    check_hazards([], seeds=2)
+    check_hazards([], seeds=4)
 
 
 def test_modelled_ranks():
@@ -107,11 +107,11 @@ def test_measured_applications(measured):
 
 
 def test_measured_hazards(measured):
-    check_hazards(measured, seeds=2)
+    check_hazards(measured, seeds=4)
 
 
 def test_measured_ranks(measured):
-    runs = check_ranks([*measured, "--ranks", MEASURED.with_name("ranks.csv")], seeds=2)["curves"]
+    runs = check_ranks([*measured, "--ranks", MEASURED.with_name("ranks.csv")], seeds=4)["curves"]
     assert len(runs) == 3
     assert all(run["saving"] >= 1.1 * run["best_single_saving"] and run["slowdown"] <= 0.035 for run in runs)
 
