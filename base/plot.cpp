@@ -16,9 +16,9 @@ constexpr double left = 76;
 constexpr double right = 690;
 constexpr double top = 76;
 constexpr double bottom = 480;
-/// Okabe and Ito's colours, which the colour-blind can tell apart.
-constexpr std::array<std::string_view, 7> colours{"#0072b2", "#555555", "#e69f00", "#009e73",
-                                                  "#cc79a7", "#d55e00", "#56b4e9"};
+/// Okabe and Ito's colours, which the colour-blind can tell apart. Their yellow is darkened to show on white.
+constexpr std::array<std::string_view, 8> colours{"#0072b2", "#555555", "#e69f00", "#009e73",
+                                                  "#cc79a7", "#d55e00", "#56b4e9", "#d4c92a"};
 
 struct Axis {
   double low = 0;

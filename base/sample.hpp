@@ -51,6 +51,9 @@ struct ThreadSample {
   bool operator==(const ThreadSample&) const = default;
 };
 
+/// Whether a meter's reading can be true.
+inline bool believable(std::optional<Power> power) { return power > watts(0) && power < watts(1e6); }
+
 /// One interval on one node.
 struct Sample {
   /// Intervals since the Unix epoch, so the same on every node of a job.

@@ -31,6 +31,14 @@ CpuSet Topology::cpus() const {
   return all;
 }
 
+CpuSet Topology::cpus_of(std::size_t socket) const {
+  CpuSet all;
+  for (const Core& core : cores) {
+    if (core.socket == socket) all.add(core.cpus);
+  }
+  return all;
+}
+
 std::size_t Topology::cpu_limit() const {
   return limit_of(cores, [](const Core& core) { return core.cpus.back(); });
 }
@@ -41,6 +49,14 @@ std::size_t Topology::socket_limit() const {
 
 std::size_t Topology::memory_domain_limit() const {
   return limit_of(cores, [](const Core& core) { return core.memory_domain; });
+}
+
+std::vector<Frequency> steps_between(Frequency floor, Frequency baseline) {
+  std::vector<Frequency> steps;
+  for (auto n = static_cast<int>(std::min(baseline / megahertz(100) - 0.995, 100.0));
+       n > 0 && megahertz(100) * n >= floor; --n)
+    steps.push_back(megahertz(100) * n);
+  return steps;
 }
 
 }  // namespace ecos

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "ecos/base/cpu_set.hpp"
+#include "ecos/base/parse.hpp"
 #include "ecos/base/units.hpp"
 
 namespace ecos {
@@ -27,6 +29,7 @@ struct Topology {
   static Topology uniform(std::size_t sockets, std::size_t cores_per_socket, std::size_t threads_per_core);
 
   CpuSet cpus() const;
+  CpuSet cpus_of(std::size_t socket) const;
   /// One more than the highest CPU, socket and memory domain.
   std::size_t cpu_limit() const;
   std::size_t socket_limit() const;
@@ -35,16 +38,25 @@ struct Topology {
   bool operator==(const Topology&) const = default;
 };
 
-/// CPUs that cannot run at different clocks, because they share a core or a CPUFreq policy.
+/// A clock that ECOS can limit.
+enum class Knob : std::uint8_t { core, uncore };
+inline constexpr Names<Knob, 2> knob_names{{"core", "uncore"}};
+
+/// CPUs that share a clock: the threads of a core or a CPUFreq policy, or all that one uncore serves. Wherever domains
+/// are listed, those of the core clock come first.
 struct ClockDomain {
   CpuSet cpus;
   /// The limit without ECOS.
   Frequency baseline;
   /// The caps that may be set: below the baseline, not below the floor, fastest first.
   std::vector<Frequency> steps;
+  Knob knob = Knob::core;
 
   bool operator==(const ClockDomain&) const = default;
 };
+
+/// The multiples of 100 MHz from `floor` to clearly below `baseline`, fastest first.
+std::vector<Frequency> steps_between(Frequency floor, Frequency baseline);
 
 /// An upper bound on a domain's clock. Nothing means the baseline.
 using Cap = std::optional<Frequency>;

@@ -13,6 +13,8 @@ struct Subject {
   std::vector<std::string> command;
   KernelOptions kernel;
   std::optional<std::string> config_file;
+  /// Nothing means as the config says.
+  std::optional<bool> uncore;
   bool json = false;
 };
 
@@ -20,6 +22,7 @@ struct CompareOptions {
   int runs = 5;
   /// Nothing means four fifths of full speed.
   std::optional<Frequency> cap;
+  std::optional<Frequency> uncore_cap;
   std::optional<double> max_slowdown;
   std::optional<std::string> svg;
 };
@@ -30,7 +33,7 @@ struct SweepOptions {
   std::size_t clocks = 10;
 };
 
-Result<int> compare(const Subject& subject, const CompareOptions& options);
+Result<int> compare(Subject subject, const CompareOptions& options);
 Result<int> sweep(const Subject& subject, const SweepOptions& options);
 
 }  // namespace ecos::bench

@@ -32,6 +32,12 @@ std::string show_change(Interval interval) {
   return fmt::format("{} ± {:.1f}", show_percent(interval.mean), interval.error * 100);
 }
 
+Result<Frequency> choose_cap(const ClockDomain& domain, std::optional<Frequency> asked) {
+  const Cap cap = step_for(domain, asked.value_or(domain.baseline * 0.8));
+  if (!cap) return bad_input("{} limits nothing; use less than {}", show(asked), show(domain.baseline));
+  return *cap;
+}
+
 Result<> report(const std::vector<Variant>& variants, const std::string& name, double budget, const Subject& subject,
                 const CompareOptions& options) {
   const std::string method =
@@ -74,18 +80,20 @@ Result<> report(const std::vector<Variant>& variants, const std::string& name, d
 
 }  // namespace
 
-Result<int> compare(const Subject& subject, const CompareOptions& options) {
+Result<int> compare(Subject subject, const CompareOptions& options) {
+  if (options.uncore_cap && subject.uncore == false) return bad_input("--uncore-cap needs --uncore auto");
+  if (options.uncore_cap) subject.uncore = true;
   const std::unique_ptr<Rig> rig = ECOS_TRY(Rig::prepare(subject));
-  const Cap cap = step_for(rig->clocks(), options.cap.value_or(rig->clocks().baseline * 0.8));
-  if (!cap)
-    return bad_input("--cap: {} limits nothing; use less than {}", show(options.cap), show(rig->clocks().baseline));
+  const Frequency cap = ECOS_TRY(at("--cap", choose_cap(rig->clocks(), options.cap)));
   const double budget = options.max_slowdown.value_or(rig->config().governor.max_slowdown);
-  std::vector<Variant> variants{
-      {"uncapped", "uncapped", std::nullopt},
-      {"fixed", "fixed " + show(cap),
-       fmt::format("mode: control\npolicy: fixed\nfixed: {{cap: {}kHz}}\n", in_kilohertz(*cap))},
-      {"ecos", "ECOS " + show_percent(budget),
-       fmt::format("mode: control\npolicy: budget\nmax_slowdown: {}%\n", budget * 100)}};
+  std::vector<Variant> variants{{"uncapped", "uncapped", std::nullopt},
+                                {"fixed", "fixed " + show(cap), fixed_caps(cap, std::nullopt)},
+                                {"ecos", "ECOS " + show_percent(budget) + (rig->uncore() ? ", with uncore" : ""),
+                                 fmt::format("mode: control\npolicy: budget\nmax_slowdown: {}%\n", budget * 100)}};
+  if (rig->uncore()) {
+    const Frequency uncore = ECOS_TRY(at("--uncore-cap", choose_cap(*rig->uncore(), options.uncore_cap)));
+    variants.push_back({"fixed_uncore", "fixed uncore " + show(uncore), fixed_caps(std::nullopt, uncore)});
+  }
 
   const std::size_t total = variants.size() * static_cast<std::size_t>(options.runs);
   for (std::size_t run = 0; run < total; ++run) {

@@ -42,6 +42,8 @@ CLI::App& add_subject_flags(CLI::App& app, Subject& subject) {
   add_kernel_flags(app, "--kernel", subject);
   app.add_option("--config", subject.config_file, "The daemon's config file, for the site's settings")
       ->type_name("FILE");
+  add_value(app, "--uncore", subject.uncore, uncore_names,
+            "auto measures the uncore's clock too, off does not; the config's by default");
   app.add_option("command", subject.command, "Your own program, after --, in place of a kernel");
   return app;
 }
@@ -55,9 +57,11 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
       add_subject_flags(add_command(app, "compare", "Measure a program uncapped, under a fixed cap and under ECOS",
                                     chosen, [&] { return compare(subject, options.compare); }),
                         subject);
-  add_value(versus, "--runs", options.compare.runs, integer_in(2, 1000), "Runs of each of the three; 5 by default");
+  add_value(versus, "--runs", options.compare.runs, integer_in(2, 1000), "Runs of each variant; 5 by default");
   add_value(versus, "--cap", options.compare.cap, parse_frequency,
             "The fixed cap; four fifths of full speed by default");
+  add_value(versus, "--uncore-cap", options.compare.uncore_cap, parse_frequency,
+            "The fixed cap on the uncore; four fifths of its limit by default");
   add_value(versus, "--max-slowdown", options.compare.max_slowdown, parse_max_slowdown,
             "The budget; the config's by default");
   versus.add_option("--svg", options.compare.svg, "Draw the result into this file")->type_name("FILE");
@@ -71,7 +75,7 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
       ->type_name("FILE")
       ->capture_default_str();
   add_value(curve, "--name", options.sweep.name, name_text, "The curve's name; the program's by default");
-  add_value(curve, "--clocks", options.sweep.clocks, integer_in(2, 64), "How many clocks; 10 by default");
+  add_value(curve, "--clocks", options.sweep.clocks, integer_in(2, 64), "How many clocks of each knob; 10 by default");
 }
 
 }  // namespace

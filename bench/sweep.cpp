@@ -23,11 +23,10 @@ struct Point {
 };
 
 /// The daemon that holds the cap also counts, so the counts come from its trace.
-Result<Point> measure_point(Rig& rig, Cap cap) {
+Result<Point> measure_point(Rig& rig, Cap cap, Cap uncore) {
   const std::string trace = rig.scratch_file("trace");
   ::unlink(trace.c_str());
-  const std::string policy =
-      cap ? fmt::format("mode: control\npolicy: fixed\nfixed: {{cap: {}kHz}}\n", in_kilohertz(*cap)) : "";
+  const std::string policy = cap || uncore ? fixed_caps(cap, uncore) : "";
   Point point{.measured = ECOS_TRY(
                   rig.measure(fmt::format("{}trace: {{file: {}, max_size: 100GB}}\n", policy, to_text(trace))))};
 
@@ -73,38 +72,73 @@ std::vector<Frequency> choose_caps(const ClockDomain& domain, Frequency full_spe
   return caps;
 }
 
+struct Setting {
+  Cap core;
+  Cap uncore;
+};
+
+/// Full speed, and then each knob with the other at its top.
+std::vector<Setting> choose_settings(const Rig& rig, Frequency full_speed, std::size_t clocks) {
+  std::vector<Setting> settings{{}};
+  for (const Frequency cap : choose_caps(rig.clocks(), full_speed, clocks - 1)) settings.push_back({cap, std::nullopt});
+  if (!rig.uncore()) return settings;
+  for (const Frequency cap : choose_caps(*rig.uncore(), rig.uncore()->baseline, clocks - 1))
+    settings.push_back({std::nullopt, cap});
+  return settings;
+}
+
+std::string csv_row(const std::string& name, const Point& point, Cap uncore) {
+  const Measurement& run = point.measured;
+  std::vector<std::string> cells{csv_text(name),
+                                 csv_text(read_cpu_identity().name),
+                                 std::to_string(point.threads),
+                                 std::to_string(point.sockets),
+                                 fmt::format("{:.0f}", point.clock.si() / 1e6),
+                                 fmt::format("{:.4f}", run.time.count()),
+                                 fmt::format("{:.0f}", point.counts.instructions),
+                                 fmt::format("{:.0f}", point.counts.cycles),
+                                 fmt::format("{:.2f}", (run.package / run.time).si()),
+                                 fmt::format("{:.2f}", (run.dram / run.time).si()),
+                                 fmt::format("{:.3f}", point.counts.misses * 64 / 1e9)};
+  if (uncore) cells.push_back(fmt::format("{:.0f}", uncore->si() / 1e6));
+  return csv_line(cells);
+}
+
 }  // namespace
 
 Result<int> sweep(const Subject& subject, const SweepOptions& options) {
   const std::unique_ptr<Rig> rig = ECOS_TRY(Rig::prepare(subject));
   if (exists(options.output)) return bad_input("{}: exists already; name a new file", printable(options.output));
   const std::string name = options.name.value_or(rig->name());
-  std::string csv = "curve,cpu,cores,sockets,clock_mhz,seconds,instructions,cycles,package_w,dram_w,memory_gb\n";
-  Table table({">CLOCK", ">TIME", ">ENERGY", ">STALLS"});
+  const Cap top_uncore = rig->uncore() ? Cap(rig->uncore()->baseline) : std::nullopt;
+  std::string csv = "curve,cpu,cores,sockets,clock_mhz,seconds,instructions,cycles,package_w,dram_w,memory_gb";
+  csv += top_uncore ? ",uncore_mhz\n" : "\n";
+  Table table({">CLOCK", ">UNCORE", ">TIME", ">ENERGY", ">STALLS"});
   Json json{{"curve", name}, {"file", options.output}, {"simulated", exists("/sys/class/ecos-sim")}};
 
-  std::vector<Cap> caps{std::nullopt};
-  std::size_t threads = 0;
-  for (std::size_t i = 0; i < caps.size(); ++i) {
-    fmt::print(stderr, "[{}/{}] {}\n", i + 1, i == 0 ? options.clocks : caps.size(),
-               caps[i] ? show(caps[i]) : "uncapped");
-    const Point point = ECOS_TRY(measure_point(*rig, caps[i]));
+  std::vector<Setting> settings = choose_settings(*rig, rig->clocks().baseline, options.clocks);
+  Point first;
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    const auto [cap, uncore_cap] = settings[i];
+    const std::string label = uncore_cap ? "uncore " + show(uncore_cap) : show(cap);
+    fmt::print(stderr, "[{}/{}] {}\n", i + 1, settings.size(), i == 0 ? "uncapped" : label);
+    Point point = ECOS_TRY(measure_point(*rig, cap, uncore_cap));
     if (i == 0) {
-      threads = point.threads;
-      for (const Frequency cap : choose_caps(rig->clocks(), point.clock, options.clocks - 1)) caps.emplace_back(cap);
+      first = point;
+      settings = choose_settings(*rig, point.clock, options.clocks);
     }
-    const Measurement& run = point.measured;
-    csv += csv_line(std::array{
-        csv_text(name), csv_text(read_cpu_identity().name), std::to_string(threads), std::to_string(point.sockets),
-        fmt::format("{:.0f}", point.clock.si() / 1e6), fmt::format("{:.4f}", run.time.count()),
-        fmt::format("{:.0f}", point.counts.instructions), fmt::format("{:.0f}", point.counts.cycles),
-        fmt::format("{:.2f}", (run.package / run.time).si()), fmt::format("{:.2f}", (run.dram / run.time).si()),
-        fmt::format("{:.3f}", point.counts.misses * 64 / 1e9)});
+    // These name the curve that the row lies on.
+    point.threads = first.threads;
+    if (!cap) point.clock = first.clock;
+    const Cap uncore = uncore_cap ? uncore_cap : top_uncore;
+    csv += csv_row(name, point, uncore);
     // After each clock, so that an interrupted sweep loses nothing.
     ECOS_TRY(write_file(options.output, csv));
-    table.add(
-        {show(point.clock), show(run.time), show(run.package + run.dram), show_percent(point.counts.stall_ratio(), 0)});
+    const Measurement& run = point.measured;
+    table.add({show(point.clock), show(uncore), show(run.time), show(run.package + run.dram),
+               show_percent(point.counts.stall_ratio(), 0)});
     json["points"].push_back({{"clock_hz", point.clock},
+                              {"uncore_hz", uncore},
                               {"time_s", run.time},
                               {"energy_j", run.package + run.dram},
                               {"stall_ratio", point.counts.stall_ratio()}});

@@ -9,9 +9,9 @@
 #include <filesystem>
 
 #include "ecos/base/time.hpp"
-#include "ecos/clocks/domains.hpp"
+#include "ecos/clocks/core_clock.hpp"
 #include "ecos/clocks/journal.hpp"
-#include "ecos/config/pause_flag.hpp"
+#include "ecos/clocks/uncore.hpp"
 #include "ecos/counters/cpu_identity.hpp"
 #include "ecos/counters/node_topology.hpp"
 #include "ecos/protocol/messages.hpp"
@@ -31,9 +31,11 @@ std::string site_settings(const DaemonConfig& config) {
   if (config.floor) text += fmt::format("floor: {}kHz\n", in_kilohertz(*config.floor));
   if (config.governor.platform_power)
     text += fmt::format("platform_power: {}W\n", config.governor.platform_power->si());
-  text += "events:\n";
+  text += fmt::format("uncore: '{}'\nassume_parallel: {}\nevents:\n  count_flops: {}\n", uncore_names.of(config.uncore),
+                      config.governor.assume_parallel, config.counters.count_flops);
   for (const auto& [key, event] :
-       {std::pair("stalls", config.counters.stalls), std::pair("misses", config.counters.misses)}) {
+       {std::pair("stalls", config.counters.stalls), std::pair("misses", config.counters.misses),
+        std::pair("flops", config.counters.flops)}) {
     if (event)
       text += fmt::format("  {}: {{code: {}, umask: {}, cmask: {}}}\n", key, event->code, event->umask, event->cmask);
   }
@@ -49,6 +51,30 @@ Result<ClockDomain> first_domain(const DaemonConfig& config) {
   if (layout.domains.empty() || layout.domains.front().steps.empty())
     return fail("no clock can be capped here; see: ecosctl check");
   return layout.domains.front();
+}
+
+Result<std::optional<ClockDomain>> first_uncore(const DaemonConfig& config, bool insisted) {
+  if (!config.uncore) return std::nullopt;
+  const std::vector<UncoreUnit> units = read_uncore_units(ECOS_TRY(read_topology()));
+  std::vector<Frequency> limits;
+  std::ranges::transform(units, std::back_inserter(limits), &UncoreUnit::max);
+  for (const ClockDomain& domain : lay_out_uncore(units, limits).domains) {
+    if (!domain.steps.empty()) return domain;
+  }
+  if (insisted) return fail("this machine has no uncore that ECOS can cap; see: ecosctl check");
+  fmt::print(stderr, "This machine has no uncore that ECOS can cap, so only the core clock is measured\n");
+  return std::nullopt;
+}
+
+Result<> check_no_orders(const std::string& state_dir) {
+  const auto stands = [&](OrderKind kind) {
+    const auto order = load_order(state_dir, kind).value_or(std::nullopt);
+    return order && order->stands(date_now()) && (kind == OrderKind::pause || order->limit_w);
+  };
+  if (stands(OrderKind::pause)) return fail("ECOS is paused on this node; run: ecosctl resume");
+  if (stands(OrderKind::limit))
+    return fail("this node has a power limit, which would disturb the runs; run: ecosctl limit none");
+  return {};
 }
 
 Result<std::vector<std::string>> kernel_command(const KernelOptions& options) {
@@ -80,14 +106,23 @@ std::optional<int> stop(Child& child) {
 
 }  // namespace
 
+std::string fixed_caps(Cap core, Cap uncore) {
+  // Without a number, the core's cap would be the floor.
+  return fmt::format("mode: control\npolicy: fixed\nfixed: {{cap: {}kHz, uncore_cap: {}}}\n",
+                     in_kilohertz(core.value_or(megahertz(1e4))),
+                     uncore ? fmt::format("{}kHz", in_kilohertz(*uncore)) : "null");
+}
+
 Result<std::unique_ptr<Rig>> Rig::prepare(const Subject& subject) {
-  const DaemonConfig config = ECOS_TRY(load_daemon_config(subject.config_file));
+  DaemonConfig config = ECOS_TRY(load_daemon_config(subject.config_file));
+  config.uncore = subject.uncore.value_or(config.uncore);
   if (::geteuid() != 0) return fail("setting clocks and reading energy need root; try again with sudo");
   if (daemon_runs(config.run_dir))
     return fail("ecosd is running and would disturb the runs; stop it first: systemctl stop ecosd");
   if (exists(config.run_dir + "/journal")) return fail("an earlier ecosd may have left caps; run: ecosctl restore");
-  if (is_paused(config.state_dir)) return fail("ECOS is paused on this node; run: ecosctl resume");
+  ECOS_TRY(check_no_orders(config.state_dir));
   const ClockDomain clocks = ECOS_TRY(first_domain(config));
+  const std::optional<ClockDomain> uncore = ECOS_TRY(first_uncore(config, subject.uncore.has_value()));
   std::vector<Meter> meters = discover_meters("/sys", read_cpu_identity().vendor == Vendor::amd);
   std::erase_if(meters, [](const Meter& meter) { return !meter.socket; });
   if (meters.empty()) return fail("no meter tells the packages' energy; see: ecosctl check");
@@ -99,6 +134,7 @@ Result<std::unique_ptr<Rig>> Rig::prepare(const Subject& subject) {
   if (::mkdtemp(scratch.data()) == nullptr) return fail("cannot make {}: {}", scratch, errno_text());
   auto rig = std::make_unique<Rig>(config, meters, std::move(signals), std::move(scratch));
   rig->clocks_ = clocks;
+  rig->uncore_ = uncore;
   rig->name_ = subject.command.empty() ? std::string(kernel_names.of(subject.kernel.kernel))
                                        : std::filesystem::path(command.front()).filename().string();
   rig->command_ = std::move(command);
@@ -117,6 +153,9 @@ Result<Measurement> Rig::measure(const std::optional<std::string>& settings) {
   if (!settings) return run_subject(nullptr);
   Child daemon = ECOS_TRY(start_daemon(*settings));
   Result<Measurement> measurement = run_subject(&daemon);
+  const auto status = call_daemon(config_.run_dir, {"status"}, Seconds(5)).and_then(decode<Status>);
+  if (measurement && status && std::ranges::count(status->faults, "uncore_locked", &FaultStatus::id) > 0)
+    measurement = fail("the firmware has locked the uncore; unlock it, or add: --uncore off");
   if (stop(daemon) != 0)
     return fail("ecosd did not end well; run: ecosctl restore\n{}", read_attribute(scratch_file("log")).value_or(""));
   return measurement;

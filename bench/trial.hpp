@@ -17,6 +17,9 @@ struct Measurement {
   Energy dram;
 };
 
+/// The lines of a config that holds these caps.
+std::string fixed_caps(Cap core, Cap uncore);
+
 /// Runs the subject again and again, each time under a fresh ecosd or none. Only that daemon writes caps, and the
 /// kernel stops it when this process ends, so the clocks are restored even after SIGKILL.
 class Rig {
@@ -34,6 +37,8 @@ class Rig {
 
   const DaemonConfig& config() const { return config_; }
   const ClockDomain& clocks() const { return clocks_; }
+  /// Nothing unless the uncore is to be measured.
+  const std::optional<ClockDomain>& uncore() const { return uncore_; }
   const std::string& name() const { return name_; }
   std::string scratch_file(std::string_view name) const { return fmt::format("{}/{}", scratch_, name); }
 
@@ -47,6 +52,7 @@ class Rig {
   Fd signals_;
   std::string scratch_;
   ClockDomain clocks_;
+  std::optional<ClockDomain> uncore_;
   std::vector<std::string> command_;
   std::string name_;
 };

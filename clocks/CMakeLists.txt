@@ -1,4 +1,5 @@
 ecos_library(
-  SOURCES baseline.cpp clocks.cpp cpufreq.cpp domains.cpp journal.cpp limit.cpp restore.cpp
+  SOURCES baseline.cpp clocks.cpp core_clock.cpp cpufreq.cpp journal.cpp knob.cpp limit.cpp restore.cpp troubles.cpp
+          uncore.cpp
   USES base
   LINKS ${CPUPOWER_LIBRARY})

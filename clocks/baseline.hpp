@@ -3,12 +3,11 @@
 #include <span>
 #include <vector>
 
-#include "ecos/clocks/cpufreq.hpp"
 #include "ecos/clocks/journal.hpp"
 
 namespace ecos {
 
-/// A policy's limits without ECOS.
+/// What a limit is without ECOS.
 struct Baseline {
   /// The site's cap, or the hardware's top.
   Frequency limit;
@@ -19,12 +18,12 @@ struct Baseline {
 };
 
 /// Takes whatever limit is in effect for the site's. It writes nothing.
-Baseline assume_baseline(const CpufreqPolicy& policy);
+Baseline assume_baseline(const FoundLimit& found);
 
 /// Tells a site's cap from a passing kernel limit, which read alike. Each lowered limit is raised for a moment: a
 /// site's gives way and is put back at once, the kernel's does not move. `left` are journal entries that still stand;
 /// those that the probe settles are removed.
-std::vector<Baseline> probe_baselines(std::span<const CpufreqPolicy> policies, const Journal& journal,
+std::vector<Baseline> probe_baselines(std::span<const FoundLimit> limits, const Journal& journal,
                                       std::vector<JournalEntry>& left);
 
 }  // namespace ecos

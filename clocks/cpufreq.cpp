@@ -29,7 +29,7 @@ bool turbo_is_off() {
 std::optional<CpufreqPolicy> read_policy(Cpu cpu, bool turbo_off) {
   const auto slowest = read_frequency(cpu, "cpuinfo_min_freq");
   const auto fastest = read_frequency(cpu, "cpuinfo_max_freq");
-  const auto limit = read_limit(cpu);
+  const auto limit = read_frequency(cpu, "scaling_max_freq");
   if (!slowest || !fastest || !limit) return std::nullopt;
 
   CpufreqPolicy policy{.cpus = read_cpus(cpu, "related_cpus"),
@@ -79,13 +79,22 @@ std::vector<CpufreqPolicy> read_policies(const CpuSet& online) {
   return policies;
 }
 
-std::optional<Frequency> read_limit(Cpu cpu) { return read_frequency(cpu, "scaling_max_freq"); }
+std::optional<Frequency> read_core_limit(const CpuSet& cpus) {
+  for (const Cpu cpu : cpus) {
+    if (const auto limit = read_frequency(cpu, "scaling_max_freq")) return limit;
+  }
+  return std::nullopt;
+}
 
-Result<> write_limit(Cpu cpu, Frequency limit) {
-  errno = 0;
-  // libcpupower returns -ENODEV for every failure; the cause is in errno.
-  if (cpufreq_modify_policy_max(static_cast<unsigned>(cpu), static_cast<unsigned long>(in_kilohertz(limit))) != 0) {
-    return fail("{}: {}", cpufreq_path(cpu, "scaling_max_freq"), errno_text());
+Result<> write_core_limit(const CpuSet& cpus, Frequency limit) {
+  for (const Cpu cpu : cpus) {
+    errno = 0;
+    // libcpupower returns -ENODEV for every failure; the cause is in errno.
+    if (cpufreq_modify_policy_max(static_cast<unsigned>(cpu), static_cast<unsigned long>(in_kilohertz(limit))) == 0)
+      return {};
+    // An offline CPU can lack the link to its policy.
+    if (errno != ENOENT || cpu == cpus.back())
+      return fail("{}: {}", cpufreq_path(cpu, "scaling_max_freq"), errno_text());
   }
   return {};
 }

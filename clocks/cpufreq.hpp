@@ -37,12 +37,10 @@ Fault no_cpufreq(Severity severity);
 std::string cpufreq_path(Cpu cpu, std::string_view file);
 std::vector<CpufreqPolicy> read_policies(const CpuSet& online);
 
-/// The effective limit: the lowest of the one user-space request and the kernel's own. Nothing if offline.
-std::optional<Frequency> read_limit(Cpu cpu);
-/// Sets the one request that all user-space writers share. It takes effect a little later.
-Result<> write_limit(Cpu cpu, Frequency limit);
-
-/// Whether `read` can be the kernel's rounding of `written`. Drivers round to a P-state, at most 100 MHz away.
-inline bool rounds_to(Frequency written, Frequency read) { return std::abs((written - read).si()) < 99.5e6; }
+/// A policy's effective limit: the lowest of the one user-space request and the kernel's own. Nothing if all of its
+/// CPUs are offline.
+std::optional<Frequency> read_core_limit(const CpuSet& cpus);
+/// It takes effect a little later.
+Result<> write_core_limit(const CpuSet& cpus, Frequency limit);
 
 }  // namespace ecos

@@ -7,27 +7,44 @@
 #include <iterator>
 
 #include "ecos/base/parse.hpp"
+#include "ecos/clocks/uncore.hpp"
 
 namespace ecos {
 namespace {
 
-constexpr std::int64_t journal_version = 1;
+/// Version 1 names no knob, and has only the core clock.
+constexpr std::int64_t journal_version = 2;
 constexpr std::size_t largest_journal = 4U << 20U;
 constexpr Names<JournalEntry::Kind, 3> kind_names{{"cap", "probe", "baseline"}};
 
-std::optional<JournalEntry> parse_entry(std::string_view line) {
-  const auto fields = words(line);
-  if (fields.size() < 3) return std::nullopt;
+std::string format_id(const LimitId& id) {
+  return fmt::format("{}{}{} {}", knob_names.of(id.knob), id.name.empty() ? "" : "/", id.name, id.cpus.to_string());
+}
+
+std::optional<LimitId> parse_id(std::string_view place, std::string_view cpu_list) {
+  const auto parts = split(place, '/');
+  const auto knob = knob_names(parts.front());
+  const auto cpus = CpuSet::parse(cpu_list);
+  if (!knob || !cpus || cpus->empty()) return std::nullopt;
+  if (*knob == Knob::core) return parts.size() == 1 ? std::optional(LimitId{*cpus}) : std::nullopt;
+  if (parts.size() != 2 || !is_uncore_name(parts[1])) return std::nullopt;
+  return LimitId{*cpus, *knob, std::string(parts[1])};
+}
+
+std::optional<JournalEntry> parse_entry(std::string_view line, bool names_knob) {
+  auto fields = words(line);
+  if (!names_knob && !fields.empty()) fields.insert(fields.begin() + 1, knob_names.of(Knob::core));
+  if (fields.size() < 4) return std::nullopt;
   const auto kind = kind_names(fields[0]);
-  const auto cpus = CpuSet::parse(fields[1]);
-  if (!kind || !cpus || cpus->empty()) return std::nullopt;
+  const auto id = parse_id(fields[1], fields[2]);
+  if (!kind || !id) return std::nullopt;
   std::vector<Frequency> values;
-  for (const std::string_view field : std::span(fields).subspan(2)) {
+  for (const std::string_view field : std::span(fields).subspan(3)) {
     const auto value = parse_integer(field, 10'000, std::numeric_limits<std::int32_t>::max());
     if (!value) return std::nullopt;
     values.push_back(kilohertz(static_cast<double>(*value)));
   }
-  return JournalEntry{*kind, *cpus, values.front(), {values.begin() + 1, values.end()}};
+  return JournalEntry{*kind, *id, values.front(), {values.begin() + 1, values.end()}};
 }
 
 Result<> write_in(const std::string& folder, std::string_view name, std::string_view text) {
@@ -42,7 +59,7 @@ Result<> write_in(const std::string& folder, std::string_view name, std::string_
 std::string format_journal(std::string_view boot_id, std::span<const JournalEntry> entries) {
   std::string text = fmt::format("ecos-journal {} {}\n", journal_version, boot_id);
   for (const JournalEntry& entry : entries) {
-    fmt::format_to(std::back_inserter(text), "{} {} {}", kind_names.of(entry.kind), entry.cpus.to_string(),
+    fmt::format_to(std::back_inserter(text), "{} {} {}", kind_names.of(entry.kind), format_id(entry.id),
                    in_kilohertz(entry.undo));
     for (const Frequency cap : entry.caps) fmt::format_to(std::back_inserter(text), " {}", in_kilohertz(cap));
     text += '\n';
@@ -63,7 +80,7 @@ Result<JournalText> parse_journal(std::string_view text) {
   }
   journal.boot_id = head[2];
   for (const std::string_view line : std::span(lines).subspan(1)) {
-    if (auto entry = parse_entry(line)) journal.entries.push_back(std::move(*entry));
+    if (auto entry = parse_entry(line, head[1] != "1")) journal.entries.push_back(std::move(*entry));
   }
   journal.complete = lines.back() == "end" && journal.entries.size() + 2 == lines.size();
   return journal;
@@ -100,7 +117,7 @@ Result<Journal::Recovered> Journal::recover() const {
   if (spare.boot_id == boot_id_) {
     recovered.remark = fmt::format("{} is missing or damaged; using {}", path, spare_path);
     for (const JournalEntry& entry : spare.entries) {
-      if (std::ranges::find(journal.entries, entry.cpus, &JournalEntry::cpus) == journal.entries.end()) {
+      if (std::ranges::find(journal.entries, entry.id, &JournalEntry::id) == journal.entries.end()) {
         recovered.entries.push_back(entry);
       }
     }

@@ -5,13 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "ecos/base/cpu_set.hpp"
 #include "ecos/base/files.hpp"
-#include "ecos/base/units.hpp"
+#include "ecos/clocks/knob.hpp"
 
 namespace ecos {
 
-/// How to undo what ECOS did to one CPUFreq policy.
+/// How to undo what ECOS did to one limit.
 struct JournalEntry {
   enum class Kind : std::uint8_t {
     /// One of `caps` may be in force.
@@ -23,7 +22,7 @@ struct JournalEntry {
   };
 
   Kind kind = Kind::cap;
-  CpuSet cpus;
+  LimitId id;
   /// The request that puts things back.
   Frequency undo;
   std::vector<Frequency> caps;

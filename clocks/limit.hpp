@@ -10,10 +10,10 @@ namespace ecos {
 
 /// How long a write may take to show in the limit.
 inline constexpr Seconds readback_grace{0.5};
-/// How long ECOS keeps off a policy after another writer has undone its cap, so that the two do not fight.
+/// How long ECOS keeps off a limit after another writer has undone its cap, so that the two do not fight.
 inline constexpr Seconds rival_pause{5};
 
-/// What ECOS knows about one policy's limit: whose it is, judged from what was written and what is read back.
+/// What ECOS knows about one limit: whose it is, judged from what was written and what is read back.
 /// It does no I/O.
 class Limit {
  public:

@@ -5,7 +5,6 @@
 
 #include "ecos/base/text.hpp"
 #include "ecos/base/time.hpp"
-#include "ecos/clocks/cpufreq.hpp"
 #include "ecos/clocks/limit.hpp"
 
 namespace ecos {
@@ -15,7 +14,6 @@ using Kind = JournalEntry::Kind;
 
 struct Undone {
   const JournalEntry* entry;
-  Cpu handle;
   Frequency before;
 };
 
@@ -28,27 +26,28 @@ bool is_ours(const JournalEntry& entry, Frequency limit) {
 
 /// Under a lower limit, ECOS's request may still be there, to show again when that limit goes.
 bool may_be_hidden(const JournalEntry& entry, Frequency limit) {
-  return std::ranges::any_of(entry.caps, [&](Frequency cap) { return limit < cap; });
+  return can_hide_request(entry.id.knob) && std::ranges::any_of(entry.caps, [&](Frequency cap) { return limit < cap; });
 }
 
 void undo(const JournalEntry& entry, RestoreReport& report, std::vector<Undone>& undone) {
-  for (const Cpu cpu : entry.cpus) {
-    const auto limit = read_limit(cpu);
-    if (!limit) continue;
-    if (!is_ours(entry, *limit)) {
-      if (entry.kind == Kind::cap && *limit < entry.undo) report.left_alone.add(entry.cpus);
-      if (may_be_hidden(entry, *limit)) report.left.push_back(entry);
-    } else if (const Result<> written = write_limit(cpu, entry.undo); written) {
-      undone.push_back({&entry, cpu, *limit});
-    } else {
-      report.failed.add(entry.cpus);
-      report.errors.push_back(written.error().message);
-      report.left.push_back(entry);
-    }
-    return;
+  const CpuSet& cpus = entry.id.cpus;
+  const auto limit = read_limit(entry.id);
+  if (!limit) {
+    report.offline.add(cpus);
+    report.left.push_back(entry);
+  } else if (!is_ours(entry, *limit)) {
+    if (entry.kind == Kind::cap && *limit < entry.undo) report.left_alone.add(cpus);
+    if (may_be_hidden(entry, *limit)) report.left.push_back(entry);
+  } else if (*limit == entry.undo && !can_hide_request(entry.id.knob)) {
+    // The cap never came, perhaps because the firmware refuses every write.
+    report.restored.add(cpus);
+  } else if (const Result<> written = write_limit(entry.id, entry.undo); written) {
+    undone.push_back({&entry, *limit});
+  } else {
+    report.failed.add(cpus);
+    report.errors.push_back(written.error().message);
+    report.left.push_back(entry);
   }
-  report.offline.add(entry.cpus);
-  report.left.push_back(entry);
 }
 
 }  // namespace
@@ -60,18 +59,19 @@ RestoreReport restore(std::span<const JournalEntry> entries) {
 
   // Whoever reads the limits next must not see a cap that is on its way out, and take it for the site's.
   const SteadyTime deadline = after(steady_now(), readback_grace);
-  for (const auto& [entry, handle, before] : undone) {
-    const auto pending = [&, entry = entry, handle = handle, before = before] {
-      const auto limit = read_limit(handle);
+  for (const auto& [entry, before] : undone) {
+    const auto pending = [entry = entry, before = before] {
+      const auto limit = read_limit(entry->id);
       return limit && *limit != entry->undo && (entry->kind == Kind::cap ? is_ours(*entry, *limit) : *limit == before);
     };
     while (pending() && steady_now() < deadline) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (entry->kind == Kind::cap && pending()) {
-      report.failed.add(entry->cpus);
-      report.errors.push_back(fmt::format("{} still shows ECOS's cap", cpufreq_path(handle, "scaling_max_freq")));
+      report.failed.add(entry->id.cpus);
+      report.errors.push_back(
+          fmt::format("the limit of {} still shows ECOS's cap", name_clock(entry->id.knob, entry->id.cpus)));
       report.left.push_back(*entry);
     } else {
-      report.restored.add(entry->cpus);
+      report.restored.add(entry->id.cpus);
     }
   }
   return report;

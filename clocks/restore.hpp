@@ -8,6 +8,7 @@
 
 namespace ecos {
 
+/// By the CPUs that the limits bear on.
 struct RestoreReport {
   CpuSet restored;
   /// Another writer's limit or the kernel's is in force, and stays.

@@ -36,6 +36,9 @@ Result<Power> parse_platform_power(std::string_view text) {
   return power;
 }
 
+/// A tool that rewrites YAML turns a bare off into false.
+Result<bool> parse_uncore(std::string_view text) { return parse_bool(text) == false ? false : uncore_names(text); }
+
 void read_event(Section& events, const std::string& key, std::optional<EventCode>& target) {
   const bool given = events.has(key);
   events.section(key, [&](Section& event) {
@@ -61,7 +64,10 @@ void read_policy(Section& top, GovernorSettings& governor) {
       threshold.reject("leave", "lies above threshold.enter; lower it, or caps would come and go every interval");
     }
   });
-  top.section("fixed", [&](Section& fixed) { fixed.get_optional("cap", governor.fixed_cap, parse_frequency); });
+  top.section("fixed", [&](Section& fixed) {
+    fixed.get_optional("cap", governor.fixed_cap, parse_frequency);
+    fixed.get_optional("uncore_cap", governor.fixed_uncore_cap, parse_frequency);
+  });
 }
 
 void read_jobs(Section& section, JobSettings& jobs) {
@@ -92,6 +98,8 @@ void read_config(Section& top, DaemonConfig& config) {
     events.get("count_flops", config.counters.count_flops, parse_bool);
   });
   top.get_optional("floor", config.floor, parse_frequency);
+  top.get("uncore", config.uncore, parse_uncore);
+  top.get("power_limit", config.power_limit, parse_power_limit);
   top.get_optional("node_type", config.node_type, name_text);
   top.get("run_dir", config.run_dir, parse_run_dir);
   top.get("state_dir", config.state_dir, absolute_path);
@@ -110,6 +118,14 @@ void read_config(Section& top, DaemonConfig& config) {
 }  // namespace
 
 Result<Seconds> parse_interval(std::string_view text) { return parse_duration(text, Seconds(0.01), Seconds(60)); }
+
+Result<std::optional<Power>> parse_power_limit(std::string_view text) {
+  if (lower_case(trim(text)) == "none") return std::nullopt;
+  const Power power = ECOS_TRY(parse_power(text));
+  if (power < watts(10) || power > watts(1e5))
+    return bad_input("{} is out of range; use a node's power from 10W to 100kW, or none", quote(text));
+  return power;
+}
 
 Result<DaemonConfig> parse_daemon_config(std::string_view text, const std::string& name) {
   DaemonConfig config;

@@ -17,6 +17,7 @@ inline constexpr std::string_view default_config_file = "/etc/ecos/ecosd.yaml";
 enum class Mode : std::uint8_t { observe, control };
 inline constexpr Names<Mode, 2> mode_names{{"observe", "control"}};
 inline constexpr Names<CounterChoice, 3> counter_names{{"auto", "likwid", "perf"}};
+inline constexpr Names<bool, 2> uncore_names{{"off", "auto"}};
 
 struct MetricsSettings {
   /// Nothing serves no metrics.
@@ -58,6 +59,8 @@ struct DaemonConfig {
   Seconds interval{0.1};
   CounterSettings counters;
   std::optional<Frequency> floor;
+  bool uncore = false;
+  std::optional<Power> power_limit;
   std::optional<std::string> node_type;
   std::string run_dir = "/run/ecos";
   std::string state_dir = "/var/lib/ecos";
@@ -73,5 +76,7 @@ Result<DaemonConfig> load_daemon_config(const std::optional<std::string>& path);
 DaemonConfig salvage_daemon_config(const std::optional<std::string>& path);
 
 Result<Seconds> parse_interval(std::string_view text);
+/// "none" gives nothing.
+Result<std::optional<Power>> parse_power_limit(std::string_view text);
 
 }  // namespace ecos

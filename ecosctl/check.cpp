@@ -25,7 +25,7 @@ std::vector<ClockKind> clock_kinds(const Survey& survey) {
       return each.example->baseline == domain.baseline && each.example->steps == domain.steps;
     });
     if (kind == kinds.end())
-      kind = kinds.insert(kind, {{}, 0, &domain, &survey.policies[survey.layout.policies[i].front()]});
+      kind = kinds.insert(kind, {{}, 0, &domain, &survey.policies[survey.layout.limits[i].front()]});
     kind->cpus.add(domain.cpus);
     ++kind->domains;
   }
@@ -64,10 +64,11 @@ Json to_json(const Survey& survey, const Assessment& assessment, const DaemonCon
             {"clock_domains", survey.layout.domains.size()},
             {"counters", survey.counters(config.counters.source)},
             {"counts_flops", !survey.flops_obstacle(config.counters)},
+            {"uncore", survey.uncores.empty() ? "none" : uncore_names.of(config.uncore)},
             {"events", nullptr},
             {"lockdown", survey.locked_down},
             {"rivals", survey.rivals}};
-  for (const char* list : {"clocks", "energy", "findings"}) json[list] = Json::array();
+  for (const char* list : {"clocks", "uncores", "energy", "findings"}) json[list] = Json::array();
   if (!survey.policies.empty())
     json.update({{"driver", survey.policies.front().driver}, {"governor", survey.policies.front().governor}});
   for (const ClockKind& kind : clock_kinds(survey)) {
@@ -76,6 +77,9 @@ Json to_json(const Survey& survey, const Assessment& assessment, const DaemonCon
                               {"baseline_hz", kind.example->baseline},
                               {"steps_hz", kind.example->steps},
                               {"table", !kind.policy->table.empty()}});
+  }
+  for (const UncoreUnit& unit : survey.uncores) {
+    json["uncores"].push_back({{"name", unit.name}, {"cpus", unit.cpus}, {"min_hz", unit.min}, {"max_hz", unit.max}});
   }
   if (survey.events) {
     json["events"] = {{"microarchitecture", survey.events->name},
@@ -123,12 +127,24 @@ void print_clocks(const Survey& survey) {
   }
 }
 
+void print_uncores(const Survey& survey, const DaemonConfig& config) {
+  if (survey.uncores.empty()) {
+    print_row("Uncore", fmt::format("none: {}", survey.no_uncore_cause()));
+    return;
+  }
+  print_row("Uncore", fmt::format("intel_uncore_frequency; {} in the config", uncore_names.of(config.uncore)));
+  for (const UncoreUnit& unit : survey.uncores)
+    print_row("",
+              fmt::format("{}, CPUs {}: {} to {}", unit.name, unit.cpus.to_string(), show(unit.min), show(unit.max)));
+}
+
 void print_text(const Survey& survey, const Assessment& assessment, const DaemonConfig& config) {
   print_row("CPU", survey.cpu.name);
   print_row("Topology", fmt::format("sockets: {}, memory domains: {}, cores: {}, threads: {}",
                                     count_sockets(survey.topology), survey.topology.memory_domain_limit(),
                                     survey.topology.cores.size(), survey.topology.cpus().size()));
   print_clocks(survey);
+  print_uncores(survey, config);
   print_row("Events", survey.events ? survey.events->name : "none known");
   if (survey.events) print_row("", "stalls: " + describe(survey.events->stalls));
   if (survey.events && survey.events->misses) print_row("", "misses: " + describe(*survey.events->misses));

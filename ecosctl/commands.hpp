@@ -25,6 +25,13 @@ struct TopOptions {
   bool lines = false;
 };
 
+struct OrderOptions {
+  std::optional<Seconds> duration;
+  std::string reason;
+  /// The inner nothing is "none".
+  std::optional<std::optional<Power>> limit;
+};
+
 enum class Grouping : std::uint8_t { job, user, account, tag, day, month };
 inline constexpr Names<Grouping, 6> grouping_names{{"job", "user", "account", "tag", "day", "month"}};
 
@@ -52,7 +59,9 @@ Result<int> check(const Common& common);
 Result<int> replay(const Common& common, const std::string& trace, bool each);
 Result<int> status(const Common& common);
 Result<int> top(const Common& common, const TopOptions& options);
-Result<int> set_paused(const Common& common, bool paused);
+Result<int> set_paused(const Common& common, bool paused, const OrderOptions& options);
+/// Without a limit among the options, it shows the one that stands.
+Result<int> limit(const Common& common, const OrderOptions& options);
 Result<int> restore(const Common& common);
 
 }  // namespace ecos::ctl

@@ -1,6 +1,6 @@
+#include "ecos/base/time.hpp"
 #include "ecos/clocks/restore.hpp"
 #include "ecos/config/daemon_config.hpp"
-#include "ecos/config/pause_flag.hpp"
 #include "ecos/ecosctl/commands.hpp"
 #include "ecos/protocol/messages.hpp"
 #include "ecos/protocol/status.hpp"
@@ -31,6 +31,21 @@ void print_report(const RestoreReport& report) {
   if (report.restored.empty() && report.left_alone.empty() && report.left.empty()) fmt::print("Nothing to restore.\n");
 }
 
+Order make_order(const OrderOptions& options) {
+  return {options.duration ? std::optional(date_now() + *options.duration) : std::nullopt, options.reason,
+          options.limit.value_or(std::nullopt)};
+}
+
+/// Gives the order to the daemon, whose status is the result, or else leaves it for the next one.
+Result<std::optional<Status>> deliver(const DaemonConfig& config, const Request& request, OrderKind kind,
+                                      const std::optional<Order>& order) {
+  const auto reply = call_daemon(config.run_dir, request, daemon_timeout);
+  if (reply) return ECOS_TRY(decode<Status>(*reply));
+  if (store_order(config.state_dir, kind, order) && !daemon_runs(config.run_dir)) return std::nullopt;
+  if (exists(socket_path(config.run_dir))) return tl::unexpected(reply.error());
+  return fail("cannot write in {}; run as root", config.state_dir);
+}
+
 }  // namespace
 
 Result<int> restore(const Common& common) {
@@ -47,25 +62,47 @@ Result<int> restore(const Common& common) {
   return report.failed.empty() && report.offline.empty() ? 0 : 1;
 }
 
-Result<int> set_paused(const Common& common, bool paused) {
+Result<int> set_paused(const Common& common, bool paused, const OrderOptions& options) {
   const DaemonConfig config = salvage_daemon_config(common.config_file);
-  const auto reply = call_daemon(config.run_dir, {paused ? "pause" : "resume"}, daemon_timeout);
-  bool stuck = false;
-  if (reply) {
-    stuck = ECOS_TRY(decode<Status>(*reply)).stuck;
-  } else if (!store_paused(config.state_dir, paused) || daemon_runs(config.run_dir)) {
-    return exists(socket_path(config.run_dir)) ? tl::unexpected(reply.error())
-                                               : fail("cannot write in {}; run as root", config.state_dir);
-  } else if (paused) {
-    stuck = !ECOS_TRY(undo_journal(config)).failed.empty();
-  }
+  const Order order = make_order(options);
+  const auto status = ECOS_TRY(deliver(config, {paused ? "pause" : "resume", order}, OrderKind::pause,
+                                       paused ? std::optional(order) : std::nullopt));
+  const bool stuck = status ? status->stuck : paused && !ECOS_TRY(undo_journal(config)).failed.empty();
   if (common.json) {
-    print_json({{"paused", paused}, {"daemon", reply.has_value()}, {"stuck", stuck}});
+    print_json({{"paused", paused},
+                {"until", order.until},
+                {"reason", order.reason},
+                {"daemon", status.has_value()},
+                {"stuck", stuck}});
   } else {
-    fmt::print("{}{}\n", paused ? "Paused: ECOS sets no cap until ecosctl resume, even after a reboot." : "Resumed.",
-               reply ? "" : " ecosd is not running.");
+    const std::string pause = fmt::format("Paused: ECOS sets no cap{}{}, even after a reboot.",
+                                          order.until ? "" : " until ecosctl resume", order.describe_terms());
+    fmt::print("{}{}\n", paused ? pause : "Resumed.", status ? "" : " ecosd is not running.");
+    if (status && status->power_limit) fmt::print("Power limit: {}.\n", status->power_limit->describe());
   }
   if (stuck && paused) return fail("a cap could not be lifted; see: ecosctl status");
+  return 0;
+}
+
+Result<int> limit(const Common& common, const OrderOptions& options) {
+  if (!options.limit && (options.duration || !options.reason.empty()))
+    return bad_input("the limit is missing; give a power such as 450W, or none");
+  const DaemonConfig config = salvage_daemon_config(common.config_file);
+  const Order order = make_order(options);
+  const auto status = options.limit
+                          ? ECOS_TRY(deliver(config, {"limit", order}, OrderKind::limit, order.as_limit()))
+                          : ECOS_TRY(call_daemon(config.run_dir, {"status"}, daemon_timeout).and_then(decode<Status>));
+  std::optional<PowerLimitStatus> limit = status ? status->power_limit : std::nullopt;
+  if (!status && order.limit_w) limit = {order, "command", "no_daemon", "not enforced until ecosd runs"};
+  if (common.json) {
+    Json json = limit.value_or(PowerLimitStatus{.state = "none"});
+    json.update({{"daemon", status.has_value()}, {"power_w", status ? status->power_w : std::nullopt}});
+    print_json(json);
+  } else {
+    fmt::print("Power limit: {}.\n", limit ? limit->describe() : "none");
+  }
+  if (limit && limit->limit_w && !limit->enforced && (order.limit_w || !options.limit))
+    return fail("the limit is stored, but not enforced; see: {}", status ? "ecosctl status" : "systemctl status ecosd");
   return 0;
 }
 

@@ -45,6 +45,9 @@ void print_view(const JobView& view) {
   sum.add(job);
   if (sum.energy) fmt::print("So far: {} ({}).\n", show(sum.energy), sum.describe_scope());
   fmt::print("Its work: {}.\n", sum.progress().describe());
+  if (sum.mean_uncore_cap())
+    fmt::print("Its uncore: capped {} of the time, at {} on average.\n", show_percent(sum.uncore_capped_share(), 0),
+               show(sum.mean_uncore_cap()));
   if (!job.touched) fmt::print("Not capped so far: {}.\n", job.why_untouched);
   if (view.progress) {
     fmt::print("Progress: {} by its own report{}.\n", show_percent(view.progress, 0),

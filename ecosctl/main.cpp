@@ -1,7 +1,9 @@
 #include "ecos/base/command.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/config/daemon_config.hpp"
 #include "ecos/config/section.hpp"
 #include "ecos/ecosctl/commands.hpp"
+#include "ecos/protocol/orders.hpp"
 
 namespace ecos::ctl {
 namespace {
@@ -9,6 +11,7 @@ namespace {
 struct Options {
   Common common;
   TopOptions top;
+  OrderOptions order;
   std::string trace;
   bool each = false;
   ReportOptions report;
@@ -29,6 +32,13 @@ void add_report_flags(CLI::App& app, ReportOptions& report) {
       ->allow_extra_args(false);
   app.add_flag("--csv", report.csv, "Print CSV");
   app.add_flag("--raw", report.raw, "Print the matching records themselves, as JSON Lines");
+}
+
+CLI::App& add_order_flags(CLI::App& app, OrderOptions& order) {
+  add_value(app, "--for", order.duration, duration_in(Seconds(1), std::chrono::days(366)),
+            "End by itself after this time, such as 4h");
+  add_value(app, "--reason", order.reason, parse_order_reason, "Why; every user of the node can read it");
+  return app;
 }
 
 void declare(CLI::App& app, Action& chosen, Options& options) {
@@ -54,8 +64,16 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
   add_value(live, "--count", options.top.count, integer_in(1, 1'000'000), "Stop after this many refreshes");
   live.add_flag("--lines", options.top.lines, "Print a line for each refresh instead of redrawing the screen");
 
-  command("pause", "Lift all caps until resume, even across a reboot", [&] { return set_paused(common, true); });
-  command("resume", "End a pause", [&] { return set_paused(common, false); });
+  add_order_flags(command("pause", "Lift all caps until resume, even across a reboot",
+                          [&] { return set_paused(common, true, options.order); }),
+                  options.order);
+  command("resume", "End a pause", [&] { return set_paused(common, false, {}); });
+  CLI::App& power =
+      add_order_flags(command("limit", "Limit the node's power, or show its limit; exit 1 if it is not enforced",
+                              [&] { return limit(common, options.order); }),
+                      options.order);
+  add_value(power, "power", options.order.limit, parse_power_limit,
+            "Such as 450W; none ends the last order, and with --for lifts the config's limit");
   command("restore", "Undo the caps that a killed daemon left", [&] { return restore(common); });
 
   add_report_flags(

@@ -60,6 +60,8 @@ class Assessor {
     const bool counts = counters();
     const bool caps = clocks();
     const bool meters = energy();
+    uncore();
+    power_limit();
     rivals();
     std::ranges::stable_sort(findings_, std::greater(), &Fault::severity);
     if (counts && caps) return {Verdict::control, findings_};
@@ -149,6 +151,32 @@ class Assessor {
     return !survey_.meters.empty();
   }
 
+  void uncore() {
+    const bool intel = survey_.cpu.vendor == Vendor::intel;
+    add(config_.uncore && survey_.uncores.empty(),
+        {"no_uncore", Severity::note, fmt::format("uncore: auto does nothing here: {}", survey_.no_uncore_cause()),
+         intel ? "run: modprobe intel_uncore_frequency (it needs Broadwell or later, and no hypervisor)"
+               : "none; ECOS works with the core clock alone"});
+    const bool room = !std::ranges::all_of(survey_.uncores, &UncoreUnit::pinned);
+    add(!config_.uncore && room,
+        {"uncore_off", Severity::note, "the uncore could be capped too, which is where compute-bound jobs save",
+         "set uncore: auto in the config"});
+    // A running daemon's own cap can lie at the minimum.
+    add(config_.uncore && !survey_.uncores.empty() && !room && !survey_.daemon_runs,
+        {"uncore_pinned", Severity::note, "the site has pinned the uncore's clock, and ECOS leaves it so",
+         "to let ECOS work, lower min_freq_khz under /sys/devices/system/cpu/intel_uncore_frequency"});
+  }
+
+  void power_limit() {
+    if (!config_.power_limit) return;
+    add(config_.mode == Mode::observe,
+        {"power_limit_observing", Severity::warning, "power_limit is not enforced in mode: observe",
+         "set mode: control in the config"});
+    add(survey_.meters.empty(),
+        {"power_limit_no_meter", Severity::error, "power_limit is not enforced, for no meter tells the node's power",
+         "see the finding on energy meters"});
+  }
+
   void rivals() {
     add(!survey_.rivals.empty(), {"rival_writer", Severity::warning,
                                   "programs that also set clock limits are running: " + join(survey_.rivals, ", "),
@@ -166,6 +194,12 @@ std::optional<std::string> Survey::counters(CounterChoice choice) const {
   if (choice != CounterChoice::perf && !likwid_obstacle) return "likwid";
   if (choice != CounterChoice::likwid && !perf_obstacle) return "perf";
   return std::nullopt;
+}
+
+std::string_view Survey::no_uncore_cause() const {
+  if (cpu.vendor == Vendor::intel) return "the kernel's intel_uncore_frequency is not loaded";
+  return cpu.vendor == Vendor::amd ? "AMD CPUs have no uncore clock that ECOS can limit"
+                                   : "Arm and other CPUs have no uncore clock that ECOS can limit";
 }
 
 std::optional<Fault> Survey::flops_obstacle(const CounterSettings& settings) const {
@@ -198,6 +232,7 @@ Result<Survey> survey_machine(const DaemonConfig& config) {
     baselines.push_back(survey.daemon_runs ? policy.top : policy.limit);
   survey.layout = lay_out_domains(survey.topology, survey.policies, baselines, config.floor);
   if (!survey.policies.empty()) survey.driver_mode = driver_mode(survey.policies.front().driver);
+  survey.uncores = read_uncore_units(survey.topology);
   survey.turbo_off =
       std::ranges::any_of(survey.policies, [](const CpufreqPolicy& policy) { return policy.unlimited > policy.top; });
   survey.events = events_for(survey.cpu, config.counters);

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "ecos/base/fault.hpp"
-#include "ecos/clocks/domains.hpp"
+#include "ecos/clocks/core_clock.hpp"
+#include "ecos/clocks/uncore.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/counters/energy/meter.hpp"
 #include "ecos/counters/events.hpp"
@@ -23,6 +24,7 @@ struct Survey {
   DomainLayout layout;
   /// "active" or "passive", for the drivers that have modes.
   std::optional<std::string> driver_mode;
+  std::vector<UncoreUnit> uncores;
   bool hybrid = false;
   std::optional<Microarchitecture> events;
   /// Why each counter source cannot work; nothing if it looks usable.
@@ -36,6 +38,8 @@ struct Survey {
   /// Running programs that write CPUFreq limits.
   std::vector<std::string> rivals;
 
+  /// Why there is no uncore to limit.
+  std::string_view no_uncore_cause() const;
   /// The source that the daemon would take.
   std::optional<std::string> counters(CounterChoice choice) const;
   /// Why that source would count no flops; nothing if it would.

@@ -20,8 +20,11 @@ class Replayer {
     TraceLine line = ECOS_TRY(parse_trace_line(text, start_ ? &*start_ : nullptr));
     if (auto* fresh = std::get_if<TraceStart>(&line)) {
       start_ = std::move(*fresh);
-      for (ClockDomain& domain : start_->domains)
-        std::erase_if(domain.steps, [&](Frequency step) { return step < config_.floor; });
+      for (ClockDomain& domain : start_->domains) {
+        std::erase_if(domain.steps, [&](Frequency step) {
+          return domain.knob == Knob::core ? step < config_.floor : !config_.uncore;
+        });
+      }
       governor_.emplace(start_->topology, start_->domains, config_.governor);
     } else {
       decide(std::get<TraceTick>(line));
@@ -73,7 +76,8 @@ class Replayer {
   void decide(TraceTick& tick) {
     std::vector<Constraint> constraints(tick.sample.threads.size());
     for (const TraceConstraint& recorded : tick.constraints) {
-      Constraint constraint{reason_named(recorded.hold), recorded.max_slowdown, recorded.job, recorded.nodes};
+      Constraint constraint{reason_named(recorded.hold), recorded.max_slowdown, recorded.job, recorded.nodes,
+                            recorded.gpus};
       // The mode comes from the config, so that a trace taken while observing shows what control would have begun.
       if (constraint.hold == Reason::observing) {
         constraint.hold.reset();
@@ -84,7 +88,8 @@ class Replayer {
     for (Constraint& constraint : constraints) {
       if (config_.mode == Mode::observe) constraint.hold = Reason::observing;
     }
-    const Decision& decision = governor_->decide(tick.sample, tick.in_force, constraints);
+    const auto limit = config_.mode == Mode::observe ? std::nullopt : tick.power_limit;
+    const Decision& decision = governor_->decide(tick.sample, tick.in_force, constraints, limit);
     ++samples_;
     if (start_->version == 1) ++version_1_samples_;
     if (decision.caps != tick.caps && differing_++ == 0) first_difference_ = samples_;

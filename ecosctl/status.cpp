@@ -34,12 +34,17 @@ std::string heading(const Status& status) {
     activity = "policy " + status.policy;
     if (status.policy == "budget") activity += ", max slowdown " + show_percent(status.max_slowdown);
   }
-  if (status.paused) activity += ", PAUSED";
+  if (status.paused) activity += ", PAUSED" + status.pause.value_or(Order()).describe_terms();
   std::string text = fmt::format(
-      "ecosd {} on {}: {}, every {}\n{}; counters: {}{}; CPUFreq: {}; metrics: {}\n", status.version,
+      "ecosd {} on {}: {}, every {}\n{}; counters: {}{}; CPUFreq: {}; uncore: {}; metrics: {}\n", status.version,
       printable(status.host), activity, show(status.interval_s), printable(status.node_type), status.counters,
-      status.counts_flops ? ", with flops" : "", status.driver, status.metrics.value_or("none"));
+      status.counts_flops ? ", with flops" : "", status.driver,
+      status.uncore == "none" ? "none to limit" : status.uncore, status.metrics.value_or("none"));
   if (status.node_w) text += fmt::format("node power: {}\n", show(status.node_w));
+  if (status.power_limit) {
+    text += fmt::format("power limit: {}{}\n", status.power_limit->describe(),
+                        status.power_w ? "; now " + show(status.power_w) : "");
+  }
   for (const FaultStatus& fault : status.faults) {
     text += fmt::format("{}: {}\n  remedy: {}\n", fault.severity, printable(fault.message), printable(fault.remedy));
   }
@@ -54,6 +59,16 @@ std::string socket_table(const Status& status) {
                std::to_string(socket.capped_cores), show(socket.package_w), show(socket.dram_w)});
   }
   return table.to_string();
+}
+
+/// With the empty line that follows it; nothing where the knob is off or absent.
+std::string uncore_table(const Status& status) {
+  Table table({">SOCKET", ">UNCORE CAP", ">BASELINE", "REASON", "CPUS"});
+  for (const UncoreStatus& uncore : status.uncores) {
+    table.add({std::to_string(uncore.socket), show_cap(uncore.cap_hz), show(uncore.baseline_hz), uncore.explanation,
+               uncore.cpus.to_string()});
+  }
+  return status.uncores.empty() ? "" : table.to_string() + '\n';
 }
 
 /// With the empty line that follows it; nothing on an idle node.
@@ -90,7 +105,7 @@ std::string grouped_core_table(const Status& status) {
 void draw_screen(const Status& status) {
   winsize size{.ws_row = 24, .ws_col = 80};
   ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-  std::string text = heading(status) + '\n' + socket_table(status) + '\n';
+  std::string text = heading(status) + '\n' + socket_table(status) + '\n' + uncore_table(status);
   // The cores come first where a node has many jobs.
   if (status.work.size() * 4 <= std::max<std::size_t>(size.ws_row, 24)) text += work_table(status);
   const bool fits = split(text, '\n').size() + status.cores.size() + 2 <= size.ws_row;
@@ -121,7 +136,8 @@ Result<int> status(const Common& common) {
   const Status status = ECOS_TRY(fetch(common));
   if (common.json) print_json(status);
   if (!common.json)
-    fmt::print("{}\n{}\n{}{}", heading(status), socket_table(status), work_table(status), core_table(status));
+    fmt::print("{}\n{}\n{}{}{}", heading(status), socket_table(status), uncore_table(status), work_table(status),
+               core_table(status));
   return status.stuck ? 1 : 0;
 }
 

@@ -1,8 +1,9 @@
 ecos_library(
-  SOURCES control_socket.cpp daemon.cpp log.cpp node.cpp recorder.cpp requests.cpp service.cpp status.cpp ticker.cpp worker.cpp
+  SOURCES control_socket.cpp daemon.cpp log.cpp node.cpp recorder.cpp requests.cpp service.cpp standing_orders.cpp
+          status.cpp ticker.cpp worker.cpp
           jobs/disclosure.cpp jobs/jobs.cpp jobs/ledger.cpp jobs/queries.cpp jobs/ranks.cpp jobs/record_files.cpp
           jobs/saved_jobs.cpp jobs/store.cpp jobs/usage.cpp jobs/views.cpp jobs/wishes.cpp
-          metrics/catalogue.cpp metrics/exporter.cpp metrics/tally.cpp
+          metrics/catalogue.cpp metrics/exporter.cpp metrics/health.cpp metrics/tally.cpp
   USES base governor counters clocks protocol config
   LINKS ${PROMETHEUS_PULL_LIBRARY} ${PROMETHEUS_CORE_LIBRARY} PkgConfig::systemd)
 

@@ -1,9 +1,9 @@
 #include "ecos/ecosd/daemon.hpp"
 
 #include "ecos/base/time.hpp"
-#include "ecos/config/pause_flag.hpp"
 #include "ecos/counters/node_topology.hpp"
 #include "ecos/ecosd/log.hpp"
+#include "ecos/ecosd/metrics/health.hpp"
 
 namespace ecos {
 
@@ -18,7 +18,6 @@ Result<std::unique_ptr<Daemon>> Daemon::start(const DaemonConfig& config) {
 Daemon::Daemon(DaemonConfig config, Topology topology, Journal journal, std::vector<JournalEntry> recovered)
     : config_(std::move(config)),
       node_(config_, std::move(topology), std::move(journal), std::move(recovered)),
-      paused_(is_paused(config_.state_dir)),
       next_page_(after(steady_now(), config_.metrics.refresh)) {
   update_constraints();
   restart_trace();
@@ -32,13 +31,15 @@ void Daemon::tick(std::int64_t index) {
     rebuild();
   }
   ran_under_.assign(node_.clocks.in_force().begin(), node_.clocks.in_force().end());
+  const Order* limit = orders_.limit();
 
   const Sample& sample = node_.counters.read(index);
-  const Decision& decision = node_.governor.decide(sample, ran_under_, constraints_);
+  const Decision& decision =
+      node_.governor.decide(sample, ran_under_, constraints_, limit ? limit->limit_w : std::nullopt);
   node_.clocks.check_effect(sample);
   node_.clocks.apply(decision.caps);
 
-  const TickView tick{node_, sample, ran_under_, constraints_, decision, config_.governor.max_slowdown};
+  const TickView tick{node_, sample, ran_under_, constraints_, decision, config_.governor.max_slowdown, limit};
   jobs_.account(tick);
   tally_.count(tick);
   if (recorder_) recorder_->record(tick);
@@ -54,24 +55,30 @@ Result<> Daemon::reconfigure(const DaemonConfig& config) {
     return fail("run_dir and state_dir cannot change while ecosd runs; restart it instead");
   }
   config_ = config;
-  paused_ = is_paused(config_.state_dir);
+  orders_.load();
   rebuild();
   exporter_.listen(config_.metrics.listen);
   next_page_ = std::min(next_page_, after(steady_now(), config_.metrics.refresh));
   return {};
 }
 
-Result<> Daemon::set_paused(bool paused) {
-  const Result<> stored = store_paused(config_.state_dir, paused);
-  // Even on a full disk, a pause must lift the caps.
-  paused_ = paused || !stored;
+Result<> Daemon::take_order(OrderKind kind, std::optional<Order> order) {
+  Result<> stored = orders_.give(kind, std::move(order));
   update_constraints();
-  if (paused_) rebuild();
+  if (kind == OrderKind::pause && paused()) rebuild();
   return stored;
+}
+
+void Daemon::maintain() {
+  const bool expired = orders_.expire();
+  if (expired) log(Severity::note, "the time of the operator's pause or power limit is over");
+  if (jobs_.maintain() || expired) update_constraints();
 }
 
 Result<StepAdmission> Daemon::start_step(const StepStart& request) {
   const Jobs::Begun begun = ECOS_TRY(jobs_.start_step(request));
+  // With --cpu-freq, Slurm would take a cap for the value to put back at the step's end.
+  if (limited() && !request.cpu_freq) return StepAdmission{begun.cpus};
   // The plugin waits for less than a second, and freeing the counters takes a part of that.
   const bool lifted = node_.clocks.lift(begun.to_lift, Seconds(begun.needs_full_speed ? 0.3 : 0));
   return StepAdmission{begun.cpus, lifted || !begun.needs_full_speed};
@@ -110,9 +117,9 @@ void Daemon::update_constraints() {
   for (Cpu cpu = 0; cpu < constraints_.size(); ++cpu) {
     if (constraints_[cpu].hold) held.add(cpu);
   }
-  if (config_.mode == Mode::control) node_.clocks.lift(held, Seconds(0));
+  if (config_.mode == Mode::control && !limited()) node_.clocks.lift(held, Seconds(0));
   for (Constraint& constraint : constraints_) {
-    if (paused_) constraint.hold = Reason::paused;
+    if (paused()) constraint.hold = Reason::paused;
     if (config_.mode == Mode::observe) constraint.hold = Reason::observing;
   }
 }
@@ -124,11 +131,12 @@ void Daemon::publish() {
            {node_.type, std::string(mode_names.of(config_.mode)), std::string(policy_names.of(config_.governor.policy)),
             std::string(node_.counters.source_name()), node_.clocks.driver()},
            1);
-  page.add("ecos_paused", {}, paused_ ? 1 : 0);
+  page.add("ecos_paused", {}, paused() ? 1 : 0);
   page.add("ecos_max_slowdown_ratio", {}, config_.governor.max_slowdown);
   page.add("ecos_last_tick_timestamp_seconds", {}, unix_seconds(std::chrono::system_clock::now()));
   page.add("ecos_refresh_interval_seconds", {}, std::max(config_.metrics.refresh, config_.interval).count());
   write_health(page, node_);
+  write_power_limit(page, orders_.limit_status(node_));
   tally_.write(page, node_, config_);
   jobs_.write(page);
   exporter_.publish(std::move(page));
@@ -139,6 +147,7 @@ Faults Daemon::faults() const {
   Faults faults;
   node_.counters.add_faults(faults);
   node_.clocks.add_faults(faults);
+  orders_.add_faults(node_, faults);
   jobs_.add_faults(faults);
   exporter_.add_faults(faults);
   if (recorder_) recorder_->add_faults(faults);

@@ -8,7 +8,7 @@
 #include "ecos/ecosd/metrics/tally.hpp"
 #include "ecos/ecosd/node.hpp"
 #include "ecos/ecosd/recorder.hpp"
-#include "ecos/protocol/status.hpp"
+#include "ecos/ecosd/standing_orders.hpp"
 
 namespace ecos {
 
@@ -22,8 +22,10 @@ class Daemon {
   void tick(std::int64_t index);
   /// Fails, and changes nothing, if the new config moves a folder.
   Result<> reconfigure(const DaemonConfig& config);
-  /// Lifts all caps at once. The state is kept on disk, so that it outlives a reboot.
-  Result<> set_paused(bool paused);
+  /// Nothing withdraws the order. A pause lifts all caps at once.
+  Result<> take_order(OrderKind kind, std::optional<Order> order);
+  /// Ends what has run out or died. Call it about every second.
+  void maintain();
   /// Before it returns, the caps that the step must not run under are lifted.
   Result<StepAdmission> start_step(const StepStart& request);
   /// Due after every change to the jobs.
@@ -35,18 +37,22 @@ class Daemon {
   Jobs& jobs() { return jobs_; }
   Node& node() { return node_; }
   const Exporter& exporter() const { return exporter_; }
-  bool paused() const { return paused_; }
+  bool paused() const { return orders_.pause().has_value(); }
   Status status() const;
   Faults faults() const;
 
  private:
+  /// Whether a power limit holds the clocks, so that no job may lift a cap.
+  bool limited() const {
+    return orders_.limit() != nullptr && node_.governor.last_decision().power_limit.holds_clocks();
+  }
   void rebuild();
   void restart_trace();
   void publish();
 
   DaemonConfig config_;
   Node node_;
-  bool paused_;
+  StandingOrders orders_{config_};
   /// By CPU.
   std::vector<Constraint> constraints_;
   /// By domain: the caps during the last sample.

@@ -8,6 +8,7 @@
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/counters/counters.hpp"
 #include "ecos/governor/governor.hpp"
+#include "ecos/protocol/orders.hpp"
 
 namespace ecos {
 
@@ -20,6 +21,7 @@ struct Node {
   bool outdated();
   /// Lifts all caps and forgets what the governor has learnt.
   void reconfigure(const DaemonConfig& config);
+  std::size_t socket_of(const ClockDomain& domain) const;
 
   Attribute online_file{"/sys/devices/system/cpu/online"};
   std::optional<std::string> online = online_file.text();
@@ -29,8 +31,9 @@ struct Node {
   Clocks clocks;
   Counters counters;
   Governor governor;
-  /// By CPU; nothing where there is no CPUFreq.
+  /// By CPU: its domain of each knob, where it has one.
   std::vector<std::optional<std::size_t>> domain_of;
+  std::vector<std::optional<std::size_t>> uncore_of;
   /// The label on metrics and records.
   std::string type;
 };
@@ -44,8 +47,12 @@ struct TickView {
   std::span<const Constraint> constraints;
   const Decision& decision;
   double site_budget = 0;
+  /// The one that the governor was given, if any.
+  const Order* power_limit = nullptr;
 
   Cap cap_of(Cpu cpu) const { return node.domain_of[cpu] ? ran_under[*node.domain_of[cpu]].cap : std::nullopt; }
+  Cap uncore_cap_of(Cpu cpu) const { return node.uncore_of[cpu] ? ran_under[*node.uncore_of[cpu]].cap : std::nullopt; }
+  bool capped(Cpu cpu) const { return cap_of(cpu) || uncore_cap_of(cpu); }
 };
 
 }  // namespace ecos

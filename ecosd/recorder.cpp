@@ -43,7 +43,11 @@ void Recorder::begin(const Node& node, const DaemonConfig& config) {
 }
 
 void Recorder::record(const TickView& tick) {
-  TraceTick line{tick.sample, {tick.ran_under.begin(), tick.ran_under.end()}, tick.decision.caps, {}};
+  TraceTick line{tick.sample,
+                 {tick.ran_under.begin(), tick.ran_under.end()},
+                 tick.decision.caps,
+                 {},
+                 tick.power_limit ? tick.power_limit->limit_w : std::nullopt};
   for (Cpu cpu = 0; cpu < tick.constraints.size(); ++cpu) {
     const Constraint& constraint = tick.constraints[cpu];
     if (constraint == Constraint{}) continue;
@@ -52,7 +56,8 @@ void Recorder::record(const TickView& tick) {
                                   std::string(constraint.hold ? name_of(*constraint.hold) : ""),
                                   constraint.max_slowdown,
                                   constraint.job,
-                                  constraint.nodes});
+                                  constraint.nodes,
+                                  constraint.gpus});
     }
     line.constraints.back().cpus.add(cpu);
   }

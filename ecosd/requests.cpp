@@ -59,6 +59,20 @@ Result<Json> ask_about_job(Jobs& jobs, const Request& request, const Peer& peer)
   return reply_with(ECOS_TRY(jobs.view(id, asker)));
 }
 
+Result<Json> obey(Daemon& daemon, const Request& request) {
+  const Order order = ECOS_TRY(decode_order(request.body));
+  if (request.type == "limit") {
+    ECOS_TRY(daemon.take_order(OrderKind::limit, order.as_limit()));
+    log(Severity::note, fmt::format("the operator set the power limit to {}{}",
+                                    order.limit_w ? show(order.limit_w) : "none", order.describe_terms()));
+  } else {
+    const bool pause = request.type == "pause";
+    ECOS_TRY(daemon.take_order(OrderKind::pause, pause ? std::optional(order) : std::nullopt));
+    log(Severity::note, pause ? "paused by the operator" + order.describe_terms() : "resumed by the operator");
+  }
+  return reply_with(daemon.status());
+}
+
 Result<Json> dispatch(Daemon& daemon, Request request, const Peer& peer) {
   if (request.type == "status") return reply_with(daemon.status());
   if (request.type == "job" || request.type == "job_figures" || request.type == "progress") {
@@ -66,12 +80,7 @@ Result<Json> dispatch(Daemon& daemon, Request request, const Peer& peer) {
   }
 
   if (!peer.privileged) return fail("only root may send {}; try again with sudo", quote(request.type));
-  if (request.type == "pause" || request.type == "resume") {
-    const bool pause = request.type == "pause";
-    ECOS_TRY(daemon.set_paused(pause));
-    log(Severity::note, pause ? "paused by the operator" : "resumed by the operator");
-    return reply_with(daemon.status());
-  }
+  if (request.type == "pause" || request.type == "resume" || request.type == "limit") return obey(daemon, request);
   take_pending_requests(daemon);
   // The kernel gives the id as this process sees it, whatever namespace the sender is in.
   request.body["pid"] = peer.pid;

@@ -71,7 +71,7 @@ class Service {
   void report() {
     next_report_ = after(steady_now(), report_period);
     take_pending_requests(daemon_);
-    if (daemon_.jobs().maintain()) daemon_.update_constraints();
+    daemon_.maintain();
     const Faults faults = daemon_.faults();
     fault_log_.update(faults, steady_now());
     std::string line = summary(daemon_);

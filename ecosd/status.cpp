@@ -7,34 +7,31 @@
 namespace ecos {
 namespace {
 
-std::string_view explain(DomainTrouble trouble) {
-  switch (trouble) {
-    case DomainTrouble::yielded:
-      return "another program or the kernel limits this core";
-    case DomainTrouble::stuck:
-      return "the cap cannot be lifted";
-    case DomainTrouble::ineffective:
-      return "a cap does not move this core's clock";
-    default:
-      return "the limit cannot be written";
-  }
-}
-
-void explain_cap(CoreStatus& status, const Node& node, const Constraint& constraint) {
-  const auto domain = node.domain_of[status.cpus.front()];
-  if (!domain) {
-    status.reason = "no_cpufreq";
-    status.explanation = "no CPUFreq driver";
-    return;
-  }
-  status.cap_hz = node.clocks.in_force()[*domain].cap;
-  status.baseline_hz = node.clocks.domains()[*domain].baseline;
-  const DomainTrouble trouble = node.clocks.trouble(*domain);
-  const Reason reason = constraint.hold.value_or(node.governor.last_decision().reasons[*domain]);
+/// `status` is a core's or an uncore's.
+void explain_cap(auto& status, const Node& node, std::size_t domain, std::optional<Reason> hold) {
+  status.cap_hz = node.clocks.in_force()[domain].cap;
+  status.baseline_hz = node.clocks.domains()[domain].baseline;
+  const DomainTrouble trouble = node.clocks.trouble(domain);
+  const Reason decided = node.governor.last_decision().reasons[domain];
+  const Reason reason = status.cap_hz && decided == Reason::power_limit ? decided : hold.value_or(decided);
   const bool troubled =
       trouble == DomainTrouble::stuck || (trouble != DomainTrouble::none && reason == Reason::not_writable);
   status.reason = troubled ? trouble_names.of(trouble) : name_of(reason);
   status.explanation = troubled ? explain(trouble) : explain(reason);
+}
+
+std::vector<UncoreStatus> list_uncores(const Node& node, std::optional<Reason> hold) {
+  std::vector<UncoreStatus> uncores;
+  for (std::size_t i = 0; i < node.clocks.domains().size(); ++i) {
+    const ClockDomain& domain = node.clocks.domains()[i];
+    if (domain.knob != Knob::uncore) continue;
+    explain_cap(uncores.emplace_back(UncoreStatus{node.socket_of(domain), domain.cpus}), node, i, hold);
+    if (domain.steps.empty()) {
+      uncores.back().reason = "pinned";
+      uncores.back().explanation = "the site has pinned it: its minimum is its maximum";
+    }
+  }
+  return uncores;
 }
 
 }  // namespace
@@ -47,14 +44,21 @@ Status Daemon::status() const {
                 .policy = std::string(policy_names.of(config_.governor.policy)),
                 .max_slowdown = config_.governor.max_slowdown,
                 .interval_s = config_.interval,
-                .paused = paused_,
+                .paused = paused(),
+                .pause = orders_.pause(),
+                .power_limit = orders_.limit_status(node_),
                 .counters = std::string(node_.counters.source_name()),
                 .counting = node_.counters.counting(),
                 .counts_flops = node_.counters.counts_flops(),
                 .driver = node_.clocks.driver(),
+                .uncore = config_.uncore && !node_.clocks.has(Knob::uncore)
+                              ? "none"
+                              : std::string(uncore_names.of(config_.uncore)),
                 .metrics = exporter_.address(),
                 .ticks = tally_.ticks(),
                 .node_w = tally_.power(node_, EnergyDomain::node, std::nullopt),
+                .power_w = tally_.whole_power(),
+                .uncores = list_uncores(node_, paused() ? std::optional(Reason::paused) : std::nullopt),
                 .work = jobs_.work()};
 
   struct SocketSum {
@@ -66,7 +70,11 @@ Status Daemon::status() const {
   const Sample& sample = node_.counters.last_sample();
   for (const Core& core : node_.topology.cores) {
     SocketSum& socket = sockets[core.socket];
-    CoreStatus line{.core = status.cores.size(), .socket = core.socket, .cpus = core.cpus};
+    CoreStatus line{.core = status.cores.size(),
+                    .socket = core.socket,
+                    .cpus = core.cpus,
+                    .reason = "no_cpufreq",
+                    .explanation = "no CPUFreq driver"};
     ThreadSample running;
     ProgressSums progress;
     for (const Cpu cpu : core.cpus) {
@@ -82,7 +90,8 @@ Status Daemon::status() const {
     const ProgressFigures figures = progress.figures();
     line.progress_measure = figures.progress_measure;
     line.estimated_waiting = figures.estimated_waiting;
-    explain_cap(line, node_, constraints_[core.cpus.front()]);
+    if (const auto domain = node_.domain_of[core.cpus.front()])
+      explain_cap(line, node_, *domain, constraints_[core.cpus.front()].hold);
     socket.running += running;
     socket.caps += line.cap_hz.value_or(Frequency());
     if (line.cap_hz) ++socket.status.capped_cores;

@@ -11,7 +11,11 @@ BudgetPolicy::BudgetPolicy(const Topology& topology, std::span<const ClockDomain
       pool_(tuning::remembered_phases + topology.cpu_limit()),
       sockets_(topology.socket_limit(), settings.platform_power) {
   for (const ClockDomain& domain : domains) {
-    const Ladder ladder(domain);
+    if (domain.knob != Knob::core) break;
+    const auto uncore = std::ranges::find_if(domains, [&](const ClockDomain& each) {
+      return each.knob == Knob::uncore && each.cpus.contains(domain.cpus.front());
+    });
+    const Ladder ladder(domain, uncore == domains.end() ? nullptr : &*uncore);
     ladder_of_.push_back(static_cast<std::size_t>(std::ranges::find(ladders_, ladder) - ladders_.begin()));
     if (ladder_of_.back() == ladders_.size()) ladders_.push_back(ladder);
   }
@@ -19,7 +23,7 @@ BudgetPolicy::BudgetPolicy(const Topology& topology, std::span<const ClockDomain
   jobs_.reserve(topology.cpu_limit());
 }
 
-void BudgetPolicy::wish(const PolicyInput& input, std::span<Choice> wishes, Effects& effects) {
+void BudgetPolicy::wish(const PolicyInput& input, std::span<ThreadWish> wishes, Effects& effects) {
   sort_into_jobs(input);
   pool_.start_sample();
   sockets_.start_sample(input.sample);

@@ -14,7 +14,7 @@ class BudgetPolicy final : public Policy {
  public:
   BudgetPolicy(const Topology& topology, std::span<const ClockDomain> domains, const GovernorSettings& settings);
 
-  void wish(const PolicyInput& input, std::span<Choice> wishes, Effects& effects) override;
+  void wish(const PolicyInput& input, std::span<ThreadWish> wishes, Effects& effects) override;
 
  private:
   JobKey key_of(const Constraint& constraint) const;

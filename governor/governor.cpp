@@ -12,21 +12,30 @@ namespace {
 
 class FixedPolicy final : public Policy {
  public:
-  explicit FixedPolicy(std::optional<Frequency> cap) : cap_(cap) {}
+  explicit FixedPolicy(const GovernorSettings& settings)
+      : core_(settings.fixed_cap), uncore_(settings.fixed_uncore_cap) {}
 
-  void wish(const PolicyInput& input, std::span<Choice> wishes, Effects& /*effects*/) override {
-    for (std::size_t i = 0; i < wishes.size(); ++i) wishes[i] = when_idle(input.domains[input.threads[i].domain]);
+  void wish(const PolicyInput& input, std::span<ThreadWish> wishes, Effects& /*effects*/) override {
+    for (std::size_t i = 0; i < wishes.size(); ++i) {
+      const ThreadView& thread = input.threads[i];
+      wishes[i].core = when_idle(input.domains[thread.domain]);
+      if (thread.uncore_domain) wishes[i].uncore = when_idle(input.domains[*thread.uncore_domain]);
+    }
   }
-  Choice when_idle(const ClockDomain& domain) const override { return {step_for(domain, cap_), Reason::fixed}; }
+  Choice when_idle(const ClockDomain& domain) const override {
+    if (domain.knob == Knob::core) return {step_for(domain, core_), Reason::fixed};
+    return {uncore_ ? step_for(domain, uncore_) : std::nullopt, Reason::fixed};
+  }
 
  private:
-  std::optional<Frequency> cap_;
+  std::optional<Frequency> core_;
+  std::optional<Frequency> uncore_;
 };
 
 std::unique_ptr<Policy> make_policy(const Topology& topology, std::span<const ClockDomain> domains,
                                     const GovernorSettings& settings) {
   if (settings.policy == PolicyKind::budget) return std::make_unique<budget::BudgetPolicy>(topology, domains, settings);
-  if (settings.policy == PolicyKind::fixed) return std::make_unique<FixedPolicy>(settings.fixed_cap);
+  if (settings.policy == PolicyKind::fixed) return std::make_unique<FixedPolicy>(settings);
   return std::make_unique<ThresholdPolicy>(topology, settings.threshold);
 }
 
@@ -50,11 +59,14 @@ Cap step_for(const ClockDomain& domain, std::optional<Frequency> limit) {
 }
 
 Governor::Governor(const Topology& topology, const std::vector<ClockDomain>& domains, const GovernorSettings& settings)
-    : Governor(topology, domains, make_policy(topology, domains, settings)) {}
+    : Governor(topology, domains, make_policy(topology, domains, settings), settings.platform_power) {}
 
-Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy)
+Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy,
+                   std::optional<Power> platform_power)
     : domains_(std::move(domains)),
       policy_(std::move(policy)),
+      limiter_(topology, domains_, platform_power),
+      members_(domains_.size()),
       counted_(topology.cpu_limit()),
       obstacles_(domains_.size()),
       neighbourhoods_(topology.memory_domain_limit()) {
@@ -62,14 +74,18 @@ Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, s
   for (const Core& core : topology.cores) {
     for (const Cpu cpu : core.cpus) core_of[cpu] = &core;
   }
-  for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
-    first_thread_.push_back(threads_.size());
+  for (std::size_t domain = 0; domain < domains_.size() && domains_[domain].knob == Knob::core; ++domain) {
     for (const Cpu cpu : domains_[domain].cpus) {
       const Core& core = *core_of.at(cpu);
-      threads_.push_back({.cpu = cpu, .socket = core.socket, .memory_domain = core.memory_domain, .domain = domain});
+      const auto uncore = std::ranges::find_if(
+          domains_, [&](const ClockDomain& each) { return each.knob == Knob::uncore && each.cpus.contains(cpu); });
+      ThreadView thread{.cpu = cpu, .socket = core.socket, .memory_domain = core.memory_domain, .domain = domain};
+      if (uncore != domains_.end()) thread.uncore_domain = static_cast<std::size_t>(uncore - domains_.begin());
+      members_[domain].push_back(threads_.size());
+      if (thread.uncore_domain) members_[*thread.uncore_domain].push_back(threads_.size());
+      threads_.push_back(thread);
     }
   }
-  first_thread_.push_back(threads_.size());
   wishes_.resize(threads_.size());
   decision_.caps.resize(domains_.size());
   decision_.reasons.resize(domains_.size(), Reason::no_counters);
@@ -79,7 +95,7 @@ Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, s
 }
 
 const Decision& Governor::decide(const Sample& sample, std::span<const CapInForce> in_force,
-                                 std::span<const Constraint> constraints) {
+                                 std::span<const Constraint> constraints, std::optional<Power> power_limit) {
   survey(sample, in_force, constraints);
   policy_->wish({sample, threads_, domains_, constraints}, wishes_, decision_.effects);
   for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
@@ -87,6 +103,8 @@ const Decision& Governor::decide(const Sample& sample, std::span<const CapInForc
     decision_.caps[domain] = choice.cap;
     decision_.reasons[domain] = choice.reason;
   }
+  decision_.power_limit = limiter_.restrict({sample, threads_, domains_, constraints}, in_force, power_limit,
+                                            decision_.caps, decision_.reasons);
   return decision_;
 }
 
@@ -99,12 +117,18 @@ void Governor::survey(const Sample& sample, std::span<const CapInForce> in_force
     progress[cpu] = {counted_[cpu] == 1 && counts.active(sample.elapsed) ? measure_of(counts) : Measure::none};
   }
   for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
-    obstacles_[domain] = obstacle(domain, sample, in_force, constraints);
+    obstacles_[domain] = domains_[domain].knob == Knob::core ? obstacle(domain, sample, in_force, constraints)
+                                                             : uncore_obstacle(domain, in_force, constraints);
   }
   std::ranges::fill(neighbourhoods_, Neighbourhood{});
   for (ThreadView& thread : threads_) {
     thread.running = progress[thread.cpu].measure != Measure::none;
-    thread.governed = thread.running && !obstacles_[thread.domain];
+    thread.uncore_free = thread.uncore_domain && !obstacles_[*thread.uncore_domain];
+    const std::optional<Reason> own = obstacles_[thread.domain];
+    // Under a power limit the clocks are not the policy's, so it could learn nothing.
+    thread.governed =
+        thread.running && (!own || (own == Reason::no_steps && thread.uncore_free)) && !limiter_.binding();
+    if (thread.uncore_domain) thread.uncore_in_force = in_force[*thread.uncore_domain].cap;
     thread.in_force = in_force[thread.domain].cap;
     if (!thread.running) continue;
     neighbourhoods_[thread.memory_domain].stall_sum += sample.threads[thread.cpu].stall_ratio();
@@ -129,12 +153,30 @@ std::optional<Reason> Governor::obstacle(std::size_t domain, const Sample& sampl
   return std::nullopt;
 }
 
+/// An uncore serves all of its CPUs, so whatever holds one of them at full speed holds it too.
+std::optional<Reason> Governor::uncore_obstacle(std::size_t domain, std::span<const CapInForce> in_force,
+                                                std::span<const Constraint> constraints) const {
+  for (const std::size_t member : members_[domain]) {
+    const Cpu cpu = threads_[member].cpu;
+    const std::optional<Reason> own = obstacles_[threads_[member].domain];
+    const bool vacant = counted_[cpu] == 1 && decision_.effects.progress[cpu].measure == Measure::none;
+    const bool harmless = own == Reason::no_steps || (vacant && (own == Reason::no_job || own == Reason::not_writable));
+    if (own && !harmless) return own;
+    if (constraints[cpu].gpus) return Reason::job_gpus;
+  }
+  // The work on a CPU without CPUFreq is not followed.
+  if (!in_force[domain].writable || members_[domain].size() < domains_[domain].cpus.size()) return Reason::not_writable;
+  if (domains_[domain].steps.empty()) return Reason::no_steps;
+  return std::nullopt;
+}
+
 /// The most demanding of the domain's running threads decides.
 Choice Governor::settle(std::size_t domain) const {
   if (obstacles_[domain]) return {std::nullopt, *obstacles_[domain]};
   const Choice* winner = nullptr;
-  for (std::size_t i = first_thread_[domain]; i < first_thread_[domain + 1]; ++i) {
-    if (threads_[i].governed && (!winner || faster(wishes_[i].cap, winner->cap))) winner = &wishes_[i];
+  for (const std::size_t member : members_[domain]) {
+    const Choice& wish = domains_[domain].knob == Knob::core ? wishes_[member].core : wishes_[member].uncore;
+    if (threads_[member].governed && (!winner || faster(wish.cap, winner->cap))) winner = &wish;
   }
   return winner ? *winner : policy_->when_idle(domains_[domain]);
 }

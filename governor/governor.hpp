@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ecos/governor/policy.hpp"
+#include "ecos/governor/power/limiter.hpp"
 #include "ecos/governor/settings.hpp"
 
 namespace ecos {
@@ -14,6 +15,7 @@ struct Decision {
   std::vector<Cap> caps;
   std::vector<Reason> reasons;
   Effects effects;
+  PowerLimitState power_limit;
 
   bool operator==(const Decision&) const = default;
 };
@@ -22,11 +24,13 @@ struct Decision {
 class Governor {
  public:
   Governor(const Topology& topology, const std::vector<ClockDomain>& domains, const GovernorSettings& settings);
-  Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy);
+  Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy,
+           std::optional<Power> platform_power = std::nullopt);
 
-  /// `in_force` is by domain and `constraints` by CPU. The result stands until the next call.
+  /// `in_force` is by domain and `constraints` by CPU. A power limit overrides the constraints. The result stands
+  /// until the next call.
   const Decision& decide(const Sample& sample, std::span<const CapInForce> in_force,
-                         std::span<const Constraint> constraints);
+                         std::span<const Constraint> constraints, std::optional<Power> power_limit = std::nullopt);
   const Decision& last_decision() const { return decision_; }
 
  private:
@@ -38,14 +42,18 @@ class Governor {
   void survey(const Sample& sample, std::span<const CapInForce> in_force, std::span<const Constraint> constraints);
   std::optional<Reason> obstacle(std::size_t domain, const Sample& sample, std::span<const CapInForce> in_force,
                                  std::span<const Constraint> constraints) const;
+  std::optional<Reason> uncore_obstacle(std::size_t domain, std::span<const CapInForce> in_force,
+                                        std::span<const Constraint> constraints) const;
   Choice settle(std::size_t domain) const;
 
   std::vector<ClockDomain> domains_;
   std::unique_ptr<Policy> policy_;
-  /// Grouped by domain: domain d's threads start at first_thread_[d].
+  PowerLimiter limiter_;
+  /// In the order of their core clocks' domains.
   std::vector<ThreadView> threads_;
-  std::vector<std::size_t> first_thread_;
-  std::vector<Choice> wishes_;
+  std::vector<ThreadWish> wishes_;
+  /// By domain: the places of its threads.
+  std::vector<std::vector<std::size_t>> members_;
   /// By CPU: 1 where the counts can be trusted.
   std::vector<std::uint8_t> counted_;
   std::vector<std::optional<Reason>> obstacles_;

@@ -8,12 +8,22 @@
 namespace ecos::budget {
 namespace {
 
-Choice wish_of(const Member& member, const ThreadSample& counts) {
+Choice core_wish_of(const Member& member, const ThreadSample& counts) {
   const Phase* phase = member.phase;
   if (!phase)
     return {std::nullopt, counts.stall_ratio() < tuning::stall_gate ? Reason::compute_bound : Reason::new_phase};
-  if (phase->step > 0 && phase->traffic.quiet()) return {std::nullopt, Reason::compute_bound};
-  return {member.ladder->cap(phase->step), phase->reason};
+  const std::size_t step = phase->core_step(phase->step);
+  if (!phase->core_open || (step > 0 && phase->traffic.quiet())) return {std::nullopt, Reason::compute_bound};
+  // The budget goes to the uncore.
+  if (step == 0 && phase->step > 0) return {std::nullopt, Reason::budget_spent};
+  return {member.ladder->cap(step), phase->reason};
+}
+
+Choice uncore_wish_of(const Member& member) {
+  const Phase* phase = member.phase;
+  if (!phase) return {std::nullopt, Reason::new_phase};
+  if (caps_uncore(phase->step)) return {member.ladder->cap(phase->step), phase->reason};
+  return {std::nullopt, phase->step > 0 ? Reason::budget_spent : phase->reason};
 }
 
 }  // namespace
@@ -22,11 +32,14 @@ void JobControl::measure(const Sample& sample, Sockets& sockets, PhasePool& pool
   const double weight = schedule_.weight(sample.index);
   ThreadSample total;
   for (Phase* phase : phases_.all()) phase->step_in_force = 0;
+  bool uncore_free = false;
   for (Member& member : phases_.members()) {
     const ThreadView& view = *member.view;
-    member.was_capped = std::exchange(member.capped, view.in_force.has_value());
-    const std::size_t step =
-        view.governed ? member.ladder->step_of(view.in_force, member.phase ? member.phase->step : 0) : 0;
+    uncore_free = uncore_free || (view.governed && view.uncore_free);
+    member.was_capped = std::exchange(member.capped, view.in_force || view.uncore_in_force);
+    const std::size_t step = view.governed ? member.ladder->step_of(view.in_force, view.uncore_in_force,
+                                                                    member.phase ? member.phase->step : 0)
+                                           : 0;
     Phase* averaged = schedule_.steady() || !view.governed ? nullptr : member.phase;
     if (view.running) sockets.add_thread(view.socket, averaged ? averaged->step : step);
     if (!view.governed) continue;
@@ -42,12 +55,13 @@ void JobControl::measure(const Sample& sample, Sockets& sockets, PhasePool& pool
     pool.use(*phase);
     if (!schedule_.steady()) phase->traffic.end_sample();
   }
+  if (std::exchange(uncore_free_, uncore_free) != uncore_free) planning_.discard_plan();
   idle_ = total.valid ? 0 : idle_ + 1;
   running_ = total.valid ? running_ + 1 : 0;
   if (total.valid) steadiness_.observe(Signature::of(total, measure_of(total)));
 }
 
-void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& pool, std::span<Choice> wishes,
+void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& pool, std::span<ThreadWish> wishes,
                         Effects& effects) {
   const Sample& sample = input.sample;
   const double weight = schedule_.weight(sample.index);
@@ -58,6 +72,7 @@ void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& p
 
   Lesson lesson;
   if (window_over && schedule_.whole()) lesson = arrived ? learn(sockets, pool) : learning_.skip_late_window(phases_);
+  if (window_over) follow_uncore(sample.index);
   account_.set_window(static_cast<double>(length));
   charge(idle_ == 0 ? sample.weight : 1, lesson);
   report(phases_, sample, schedule_.steady() ? lesson : Lesson(), sockets, effects);
@@ -69,7 +84,7 @@ void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& p
   }
   for (const Member& member : phases_.members()) {
     const auto index = static_cast<std::size_t>(member.view - input.threads.data());
-    wishes[index] = wish_of(member, sample.threads[member.view->cpu]);
+    wishes[index] = {core_wish_of(member, sample.threads[member.view->cpu]), uncore_wish_of(member)};
   }
 }
 
@@ -99,6 +114,16 @@ Lesson JobControl::learn(Sockets& sockets, PhasePool& pool) {
   Lesson lesson = learning_.learn_at_full_speed(phases_, left, std::max(scatter, tuning::first_scatter));
   lesson.repeat = lesson.repeat && planning_.purpose() != Purpose::plan;
   return lesson;
+}
+
+void JobControl::follow_uncore(std::int64_t index) {
+  std::size_t asked = 0;
+  std::size_t got = 0;
+  for (const Phase* phase : phases_.all()) {
+    asked = std::max(asked, phase->step);
+    if (phase->window.position.arrived()) got = std::max(got, phase->window.position.step);
+  }
+  if (reach_.observe(index, schedule_.length(), asked, got)) planning_.discard_plan();
 }
 
 void JobControl::charge(double samples, const Lesson& lesson) {
@@ -158,6 +183,7 @@ void JobControl::plan(const Lesson& lesson) {
 
   if (planning_.outdated(phases_, schedule_, account_)) {
     update_estimates();
+    if (uncore_free_ && JobPlanning::move_base(phases_, account_)) update_estimates();
     planning_.replan(phases_, schedule_, account_, in_step());
   }
   planning_.choose(phases_, schedule_, account_, learning_.needs_reference());
@@ -183,8 +209,11 @@ void JobControl::update_estimates() {
     // Where flops are counted, one trial tells work that follows the clock from a rank that polls.
     const bool may_poll = phase->counts_flops() && !phase->response.follows_clock() &&
                           (hint_of_waiting || phase->age * schedule_.length() >= tuning::polling_trial_age);
-    phase->open = phase->signature.stalls >= tuning::stall_gate || may_poll;
-    phase->estimates = phase->response.estimates(phase->circumstances, phase->open);
+    // Compute-bound work gains most from a slower uncore, so no stall ratio gates that.
+    const std::size_t uncore_end = uncore_free_ ? std::min(reach_.end(), phase->key.ladder->size()) : 0;
+    phase->core_open = phase->signature.stalls >= tuning::stall_gate || may_poll;
+    phase->open = phase->core_open || uncore_end > first_uncore_step;
+    phase->estimates = phase->response.estimates(phase->circumstances, phase->core_open, uncore_end);
     account_.charge(phase->charges.revise(phase->estimates, windows));
     phase->trial_funds = std::min(phase->trial_funds + income * windows, tuning::trial_funds);
   }

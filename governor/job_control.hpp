@@ -6,6 +6,7 @@
 #include "ecos/governor/estimator/sockets.hpp"
 #include "ecos/governor/phases/steadiness.hpp"
 #include "ecos/governor/planner/job_planning.hpp"
+#include "ecos/governor/planner/uncore_reach.hpp"
 
 namespace ecos::budget {
 
@@ -34,11 +35,13 @@ class JobControl {
   /// First for all jobs, since they share the sockets' meters.
   void measure(const Sample& sample, Sockets& sockets, PhasePool& pool);
   /// Then for all jobs. Sets the members' wishes, which are parallel to `input.threads`, and their effects.
-  void decide(const PolicyInput& input, Sockets& sockets, PhasePool& pool, std::span<Choice> wishes, Effects& effects);
+  void decide(const PolicyInput& input, Sockets& sockets, PhasePool& pool, std::span<ThreadWish> wishes,
+              Effects& effects);
 
  private:
   void meter(Sockets& sockets, std::int64_t index, double weight);
   Lesson learn(Sockets& sockets, PhasePool& pool);
+  void follow_uncore(std::int64_t index);
   void charge(double samples, const Lesson& lesson);
   bool review(const Lesson& lesson, std::int64_t last_length);
   void plan(const Lesson& lesson);
@@ -57,6 +60,9 @@ class JobControl {
   JobLearning learning_;
   Account account_;
   JobPlanning planning_;
+  UncoreReach reach_;
+  /// Whether any of its running threads has an uncore that may be capped.
+  bool uncore_free_ = false;
 
   /// Samples in a row in which no thread could be governed, and in which one could.
   std::int64_t idle_ = 0;

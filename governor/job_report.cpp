@@ -7,20 +7,26 @@ namespace {
 
 double blend(const Position& at, double at_step, double before) { return at_step + (before - at_step) * at.lateness; }
 
+/// The uncore's cap stays in a quiet sample.
+double exposure_of(const Phase& phase) { return caps_uncore(phase.position().step) ? 1 : phase.traffic.exposure(); }
+
 double loss_of(const Phase& phase, const Lesson& lesson) {
   if (lesson.held_up) return lesson.loss.value_or(0);
   // The cap met unknown code, whose stalls are all that there is to go by.
-  if (lesson.changed && lesson.loss) return phase.most_lost() * (1 - phase.window.counts.stall_ratio());
+  if (lesson.changed && lesson.loss) {
+    return std::max(1 - phase.window.counts.clock() / phase.signature.clock, 0.0) *
+           (1 - phase.window.counts.stall_ratio());
+  }
   const Position at = phase.position();
   const double loss = blend(at, phase.estimates[at.step].loss, phase.estimates[at.from].loss);
-  return std::min(loss * phase.traffic.exposure(), std::max(loss, phase.response.clock.most_lost(at.step)));
+  return std::min(loss * exposure_of(phase), std::max(loss, phase.response.clock.most_lost(at.step)));
 }
 
 std::optional<double> power_effect_of(const Phase& phase) {
   const Position at = phase.position();
   if (at.step > 0 && !phase.response.metered()) return std::nullopt;
   const Estimator& power = phase.response.power;
-  return blend(at, power.effect(at.step), power.effect(at.from)) * phase.traffic.exposure();
+  return blend(at, power.effect(at.step), power.effect(at.from)) * exposure_of(phase);
 }
 
 }  // namespace

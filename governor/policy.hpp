@@ -21,6 +21,8 @@ struct Constraint {
   std::uint64_t job = 0;
   /// How many nodes the job has, where that is known.
   std::size_t nodes = 1;
+  /// The job holds GPUs. No counter shows what a slower uncore would cost their transfers.
+  bool gpus = false;
 
   bool operator==(const Constraint&) const = default;
 };
@@ -31,6 +33,12 @@ struct Choice {
   Reason reason = Reason::idle;
 
   bool operator==(const Choice&) const = default;
+};
+
+/// What a thread would like for its core, and for the uncore that serves it.
+struct ThreadWish {
+  Choice core;
+  Choice uncore;
 };
 
 /// What a thread's progress is counted in. Nothing is, while it idles or has no counters.
@@ -66,11 +74,15 @@ struct ThreadView {
   std::size_t socket = 0;
   std::size_t memory_domain = 0;
   std::size_t domain = 0;
+  std::optional<std::size_t> uncore_domain;
   /// Busy, with counts that can be trusted.
   bool running = false;
   /// Running and free to be capped. The policy's wish matters only for such a thread.
   bool governed = false;
   Cap in_force;
+  /// Whether nothing but the running threads' wishes keeps its uncore at the baseline.
+  bool uncore_free = false;
+  Cap uncore_in_force;
   /// The mean stall ratio of the active threads that share the CPU's memory domain.
   double neighbourhood_stalls = 0;
 };
@@ -89,7 +101,7 @@ class Policy {
   virtual ~Policy() = default;
 
   /// `wishes` is parallel to `input.threads`.
-  virtual void wish(const PolicyInput& input, std::span<Choice> wishes, Effects& effects) = 0;
+  virtual void wish(const PolicyInput& input, std::span<ThreadWish> wishes, Effects& effects) = 0;
   /// What a domain gets while none of its threads runs.
   virtual Choice when_idle(const ClockDomain& /*domain*/) const { return {}; }
 };

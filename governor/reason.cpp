@@ -34,6 +34,8 @@ constexpr std::array<Wording, reason_count> wordings{{
     {"budget_spent", "the slowdown budget allows no lower clock now"},
     {"within_budget", "saves energy within the slowdown budget"},
     {"waiting", "it waits much for other ranks or the network, so a lower clock costs little"},
+    {"job_gpus", "a job holds GPUs, whose transfers pass through the uncore"},
+    {"power_limit", "the node's power limit sets the clocks"},
 }};
 
 }  // namespace

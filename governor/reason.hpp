@@ -30,9 +30,11 @@ enum class Reason : std::uint8_t {
   budget_spent,
   within_budget,
   waiting,
+  job_gpus,
+  power_limit,
 };
 
-inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::waiting) + 1;
+inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::power_limit) + 1;
 
 /// The stable word for JSON and records.
 std::string_view name_of(Reason reason);

@@ -32,6 +32,8 @@ struct GovernorSettings {
   ThresholdSettings threshold;
   /// Nothing means the floor.
   std::optional<Frequency> fixed_cap;
+  /// Nothing means no cap.
+  std::optional<Frequency> fixed_uncore_cap;
 
   bool operator==(const GovernorSettings&) const = default;
 };

@@ -12,7 +12,7 @@ class ThresholdPolicy final : public Policy {
  public:
   ThresholdPolicy(const Topology& topology, const ThresholdSettings& settings);
 
-  void wish(const PolicyInput& input, std::span<Choice> wishes, Effects& effects) override;
+  void wish(const PolicyInput& input, std::span<ThreadWish> wishes, Effects& effects) override;
 
  private:
   ThresholdSettings settings_;

@@ -5,7 +5,7 @@
 
 #include "ecos/base/units.hpp"
 
-// Every tuning constant of the budget policy. docs/governor.md defines the words. A "share" is a ratio from 0 to 1,
+// Every tuning constant of the governor. docs/governor.md defines the words. A "share" is a ratio from 0 to 1,
 // "sigmas" are standard deviations, and "log" marks a natural logarithm of a ratio, which for small values is a share.
 namespace ecos::tuning {
 
@@ -131,9 +131,22 @@ inline constexpr double beyond_the_clock = 1.25;
 inline constexpr double power_slope = -0.3;
 inline constexpr double progress_bend = -0.15;
 
+/// The uncore's slope of progress is expected to be minus the first, and minus the second for each share of stalls.
+/// Bandwidth can fall off a cliff, as far as this (log).
+inline constexpr double uncore_sensitivity = 0.05;
+inline constexpr double uncore_stall_sensitivity = 0.25;
+inline constexpr double deepest_cliff = -2;
+inline constexpr Shape uncore_progress_shape{.slope = 0.15, .bend = 0.5, .fall = 0.02, .step = 0.003};
+inline constexpr Shape uncore_power_shape{.slope = 0.25, .bend = 0, .fall = 0.15, .step = 0.003};
+/// The share of the prior's doubt about the uncore's effect on progress that returns when the base changes. About power
+/// all of it returns, since the firmware may have lowered the uncore with the cores.
+inline constexpr double rebasing_doubt = 0.1;
+
 /// Share of a window. One in which the clock was still on its way for longer is not learnt from: caps are written one
 /// by one, and the threads that have theirs early or late would look like another phase.
 inline constexpr double most_lateness = 0.06;
+/// Share of a window for which the uncore is taken to stay low after its cap is lifted. It exceeds `most_lateness`.
+inline constexpr double uncore_lateness = 0.1;
 /// How often in a row a window that could not be used is repeated.
 inline constexpr int most_repeats = 4;
 /// Shares: how much a measured clock wobbles, and by how much two must differ for a mix of them to be told.
@@ -203,6 +216,14 @@ inline constexpr double self_measuring_share = 0.1;
 /// Share of the budget by which the allowance must move before the plan is made anew.
 inline constexpr double replanning_change = 0.25;
 
+/// Shares of energy: what the uncore saves for a share of time, which the base must beat; and what a new base must
+/// gain.
+inline constexpr double uncore_return = 2;
+inline constexpr double least_rebasing_gain = 0.01;
+/// Windows: how many in a row a job asks for a step of the uncore in vain, and how often it starts to ask anew.
+inline constexpr int most_uncore_refusals = 24;
+inline constexpr std::int64_t uncore_retry_period = 512;
+
 /// Windows: every so many, all nodes of a job take a reference; and up to this age, trials may follow one another.
 inline constexpr std::int64_t frame = 32;
 inline constexpr std::int64_t youth = 24;
@@ -231,5 +252,34 @@ inline constexpr double whole_window = 0.7;
 inline constexpr double quiet_traffic = 0.93;
 inline constexpr double quiet_intensity = 0.97;
 inline constexpr double traffic_memory = 512;
+
+// ---- Power limit
+
+/// Shares of the limit: the power that is aimed at, and how far from it the caps stay as they are.
+inline constexpr double limit_aim = 0.985;
+inline constexpr double limit_deadband = 0.015;
+/// The share of an error that one sample corrects, if power falls in proportion to the clock: where counters show that
+/// the last caps have arrived, where nothing does, and where only the node's slow meter tells the power.
+inline constexpr double limit_gain = 0.55;
+inline constexpr double blind_limit_gain = 0.3;
+inline constexpr double slow_limit_gain = 0.15;
+/// What lowering the uncore saves, as a share of what lowering its cores by as much does.
+inline constexpr double uncore_power_weight = 0.4;
+/// Work that loses e times as much from a lower clock keeps a clock that is higher by this (log). The time lost for a
+/// watt saved is then about equal, since a core's power follows the cube of its clock.
+inline constexpr double limit_precedence = 1.0 / 3;
+/// The share of time that any work is taken to follow the clock, and the samples over which that share is averaged.
+inline constexpr double least_sensitivity = 0.05;
+inline constexpr double sensitivity_memory = 8;
+/// The share of time that the policy's caps are taken to cost, and the rise in following the clock that shows the work
+/// to be no longer the one that they were chosen for.
+inline constexpr double borne_loss = 0.03;
+inline constexpr double sensitivity_jump = 0.3;
+/// Samples: from one sharing out of a steady limit to the next; without a reading before the meter is lost; and over
+/// the limit by `limit_tolerance` (share) at the floor before it is unreachable.
+inline constexpr std::int64_t resharing_period = 32;
+inline constexpr int meter_patience = 16;
+inline constexpr int floor_patience = 8;
+inline constexpr double limit_tolerance = 0.02;
 
 }  // namespace ecos::tuning

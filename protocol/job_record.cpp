@@ -22,8 +22,8 @@ using MemberOf = std::variant<Types JobRecord::*...>;
 struct RecordField {
   std::string_view name;
   MemberOf<std::string, std::optional<std::string>, std::int64_t, std::optional<std::int64_t>, bool, Seconds,
-           std::optional<Seconds>, std::optional<Energy>, std::optional<Frequency>, std::optional<double>,
-           std::vector<std::string>>
+           std::optional<Seconds>, std::optional<Energy>, std::optional<Frequency>, std::optional<Power>,
+           std::optional<double>, std::vector<std::string>>
       member;
 };
 
@@ -33,8 +33,8 @@ constexpr std::array record_fields{NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(
     node, node_type, node_cores, cores, cpus, start, end, state, exit_status, energy_j, scope, package_j, dram_j,
     apportioned, gaps, coarse, mode, max_slowdown, touched, active_s, capped_s, memory_bound_s, clock_hz,
     estimated_saving_j, estimated_slowdown, why_untouched, notes, progress_measure, flops_share, estimated_waiting,
-    imbalance, imbalance_basis, waiting_known_s, work_rank_s, work_mean, work_max, flops_rank_s, flops_mean,
-    flops_max))};
+    imbalance, imbalance_basis, waiting_known_s, work_rank_s, work_mean, work_max, flops_rank_s, flops_mean, flops_max,
+    uncore_capped_s, uncore_cap_hz, power_limited_s, power_limit_w, power_limit_reason))};
 #undef ECOS_FIELD
 
 /// Stores a JSON value in a member of the fitting type, and refuses any other.

@@ -63,6 +63,12 @@ struct JobRecord {
   std::string why_untouched;
   std::vector<std::string> notes;
 
+  std::optional<Seconds> uncore_capped_s;
+  std::optional<Frequency> uncore_cap_hz;
+  std::optional<Seconds> power_limited_s;
+  std::optional<Power> power_limit_w;
+  std::optional<std::string> power_limit_reason;
+
   std::optional<std::string> progress_measure;
   std::optional<double> flops_share;
   std::optional<double> estimated_waiting;

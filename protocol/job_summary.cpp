@@ -39,6 +39,9 @@ std::string describe_effect(const Merged& merged, const JobRecord& first) {
     }
     return text;
   }
+  if (sum.power_limited.count() > 0)
+    return fmt::format("a power limit held its clocks down for {}, so saving and slowdown are unknown",
+                       show(sum.power_limited));
   if (!sum.estimated_slowdown()) return "the site's policy does not estimate saving or slowdown";
   const std::string saving = sum.estimated_saving_share()
                                  ? fmt::format("{} of the energy saved ({})",
@@ -63,6 +66,9 @@ Json summary_json(std::int64_t job, const Merged& merged, std::int64_t nodes) {
                {"mean_power_w", sum.mean_power()},
                {"mean_clock_hz", sum.mean_clock()},
                {"capped_share", sum.capped_share()},
+               {"uncore_capped_share", sum.uncore_capped_share()},
+               {"mean_uncore_cap_hz", sum.mean_uncore_cap()},
+               {"power_limited_s", sum.power_limited},
                {"touched", sum.touched},
                {"estimated_saving_j", sum.estimated_saving()},
                {"estimated_saving", sum.estimated_saving_share()},
@@ -117,6 +123,10 @@ std::string job_summary(std::int64_t job, std::span<const JobRecord> records, st
                                 show(sum.elapsed()), covered, nodes, nodes == 1 ? "" : "s"));
     lines.push_back(fmt::format("  mean power {}, mean clock {}, capped {} of the time", show(sum.mean_power()),
                                 show(sum.mean_clock()), show_percent(sum.capped_share(), 0)));
+    if (sum.mean_uncore_cap()) {
+      lines.push_back(fmt::format("  uncore capped {} of the time, at {} on average",
+                                  show_percent(sum.uncore_capped_share(), 0), show(sum.mean_uncore_cap())));
+    }
     lines.push_back("  " + describe_effect(merged, records.front()));
     lines.push_back("  " + sum.progress().describe());
     if (covered < nodes) lines.push_back(fmt::format("  the other nodes are left out: {}", missing));

@@ -22,6 +22,10 @@ void RecordSum::add(const JobRecord& record) {
   const Seconds active = record.active_s.value_or(Seconds());
   active_ += active;
   capped_ += record.capped_s.value_or(Seconds());
+  const Seconds uncore_capped = record.uncore_capped_s.value_or(Seconds());
+  uncore_capped_ += uncore_capped;
+  uncore_cycles_ += record.uncore_cap_hz.value_or(Frequency()).si() * uncore_capped.count();
+  power_limited = std::max(power_limited, record.power_limited_s.value_or(Seconds()));
   memory_bound_ += record.memory_bound_s.value_or(Seconds());
   cycles_ += record.clock_hz.value_or(Frequency()).si() * active.count();
   saving_ += record.estimated_saving_j.value_or(Energy());
@@ -49,6 +53,14 @@ std::optional<Frequency> RecordSum::mean_clock() const {
 std::optional<double> RecordSum::capped_share() const {
   if (active_.count() > 0) return capped_ / active_;
   return touched ? std::nullopt : std::optional(0.0);
+}
+
+std::optional<double> RecordSum::uncore_capped_share() const {
+  return active_.count() > 0 ? uncore_capped_ / active_ : capped_share();
+}
+
+std::optional<Frequency> RecordSum::mean_uncore_cap() const {
+  return uncore_cycles_ > 0 ? std::optional(hertz(uncore_cycles_ / uncore_capped_.count())) : std::nullopt;
 }
 
 std::optional<double> RecordSum::memory_bound_share() const {

@@ -21,6 +21,8 @@ struct RecordSum {
   bool gaps = false;
   bool coarse = false;
   bool touched = false;
+  /// The longest that a power limit held down the clocks of one record.
+  Seconds power_limited{};
 
   void add(const JobRecord& record);
 
@@ -29,7 +31,10 @@ struct RecordSum {
   std::optional<Frequency> mean_clock() const;
   /// Of the time that threads ran.
   std::optional<double> capped_share() const;
+  std::optional<double> uncore_capped_share() const;
   std::optional<double> memory_bound_share() const;
+  /// While there was one.
+  std::optional<Frequency> mean_uncore_cap() const;
   /// Nothing if a record was capped and has no estimate.
   std::optional<Energy> estimated_saving() const;
   std::optional<double> estimated_saving_share() const;
@@ -43,6 +48,8 @@ struct RecordSum {
  private:
   Seconds active_{};
   Seconds capped_{};
+  Seconds uncore_capped_{};
+  double uncore_cycles_ = 0;
   Seconds memory_bound_{};
   double cycles_ = 0;
   Energy saving_;

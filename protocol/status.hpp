@@ -1,13 +1,12 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "ecos/base/cpu_set.hpp"
 #include "ecos/base/units.hpp"
+#include "ecos/protocol/orders.hpp"
 #include "ecos/protocol/progress.hpp"
 
 // The answer to a "status" request. Field names are the JSON keys.
@@ -48,6 +47,26 @@ struct SocketStatus {
   std::optional<Power> dram_w;
 };
 
+struct UncoreStatus {
+  std::size_t socket = 0;
+  CpuSet cpus;
+  std::optional<Frequency> cap_hz;
+  std::optional<Frequency> baseline_hz;
+  std::string reason;
+  std::string explanation;
+};
+
+struct PowerLimitStatus : Order {
+  /// "config" or "command".
+  std::string source;
+  std::string state;
+  std::string explanation;
+  /// Whether the node is kept under it.
+  bool enforced = false;
+
+  std::string describe() const;
+};
+
 struct FaultStatus {
   std::string id;
   std::string severity;
@@ -64,21 +83,28 @@ struct Status {
   double max_slowdown = 0;
   Seconds interval_s{};
   bool paused = false;
+  std::optional<Order> pause;
+  std::optional<PowerLimitStatus> power_limit;
   std::string counters;
   bool counting = false;
   bool counts_flops = false;
   std::string driver;
+  /// "off", "auto", or "none" where there is no uncore to limit.
+  std::string uncore = "off";
   std::optional<std::string> metrics;
   std::uint64_t ticks = 0;
   bool stuck = false;
   std::optional<Power> node_w;
+  /// As a power limit counts it: the mean over the last `metrics.refresh`.
+  std::optional<Power> power_w;
   std::vector<SocketStatus> sockets;
   std::vector<CoreStatus> cores;
+  std::vector<UncoreStatus> uncores;
   std::vector<WorkStatus> work;
   std::vector<FaultStatus> faults;
 };
 
-void to_json(nlohmann::json& json, const Status& value);
-void from_json(const nlohmann::json& json, Status& value);
+ECOS_JSON_DECLARE(PowerLimitStatus)
+ECOS_JSON_DECLARE(Status)
 
 }  // namespace ecos

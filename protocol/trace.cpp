@@ -22,15 +22,23 @@ inline void from_json(const Json& json, ThreadSample& thread) {
 inline void to_json(Json& json, const CapInForce& state) { json = Json::array({state.cap, state.writable}); }
 
 inline void from_json(const Json& json, CapInForce& state) { state = {json.at(0).get<Cap>(), json.at(1).get<bool>()}; }
+
+inline void to_json(Json& json, Knob knob) { json = knob_names.of(knob); }
+
+inline void from_json(const Json& json, Knob& knob) {
+  const Result<Knob> named = knob_names(json.get<std::string>());
+  if (!named) throw std::invalid_argument(named.error().message);
+  knob = *named;
+}
 // NOLINTEND(misc-use-internal-linkage)
 
 ECOS_JSON_FIELDS(inline, Core, cpus, socket, memory_domain)
 ECOS_JSON_FIELDS(inline, Topology, cores)
-ECOS_JSON_FIELDS(inline, ClockDomain, cpus, baseline, steps)
+ECOS_JSON_FIELDS(inline, ClockDomain, cpus, baseline, steps, knob)
 ECOS_JSON_FIELDS(inline, Sample, index, elapsed, weight, threads, socket_power, node_power)
-ECOS_JSON_FIELDS(inline, TraceConstraint, cpus, hold, max_slowdown, job, nodes)
+ECOS_JSON_FIELDS(inline, TraceConstraint, cpus, hold, max_slowdown, job, nodes, gpus)
 ECOS_JSON_FIELDS(inline, TraceStart, interval_s, topology, domains, version)
-ECOS_JSON_FIELDS(inline, TraceTick, sample, in_force, caps, constraints)
+ECOS_JSON_FIELDS(inline, TraceTick, sample, in_force, caps, constraints, power_limit)
 
 namespace {
 
@@ -41,8 +49,12 @@ bool consistent(const TraceStart& start) {
   if (start.topology.cores.empty() || start.topology.cores.size() > max_cpus ||
       !std::ranges::all_of(start.topology.cores, sound))
     return false;
-  CpuSet free = start.topology.cpus();
+  if (!std::ranges::is_sorted(start.domains, {}, &ClockDomain::knob)) return false;
+  std::array<CpuSet, knob_names.list.size()> free_by_knob;
+  free_by_knob.fill(start.topology.cpus());
   for (const ClockDomain& domain : start.domains) {
+    CpuSet& free = free_by_knob.at(static_cast<std::size_t>(domain.knob));
+    if (!std::ranges::is_sorted(domain.steps, std::greater())) return false;
     if (domain.cpus.empty() || !std::ranges::includes(free, domain.cpus) || domain.baseline <= Frequency())
       return false;
     if (!std::ranges::all_of(domain.steps,
@@ -57,7 +69,8 @@ bool fits(const TraceTick& tick, const TraceStart& start) {
   const std::size_t cpus = start.topology.cpu_limit();
   return tick.sample.threads.size() == cpus && tick.sample.socket_power.size() == start.topology.socket_limit() &&
          tick.sample.index >= 0 && tick.sample.index < 1'000'000'000'000'000 &&
-         tick.in_force.size() == start.domains.size() && tick.caps.size() == start.domains.size() &&
+         (!tick.power_limit || believable(tick.power_limit)) && tick.in_force.size() == start.domains.size() &&
+         tick.caps.size() == start.domains.size() &&
          std::ranges::all_of(
              tick.constraints,
              [&](const TraceConstraint& each) {

@@ -10,7 +10,7 @@
 // A trace holds all that the governor saw and decided, as JSON Lines. docs/formats.md describes it.
 namespace ecos {
 
-/// Version 1 has no flops.
+/// Version 1 has no flops, no uncore and no power limit.
 inline constexpr int trace_version = 2;
 inline constexpr std::size_t longest_trace_line = 8U << 20U;
 
@@ -30,6 +30,7 @@ struct TraceConstraint {
   std::optional<double> max_slowdown;
   std::uint64_t job = 0;
   std::size_t nodes = 1;
+  bool gpus = false;
 };
 
 struct TraceTick {
@@ -38,6 +39,7 @@ struct TraceTick {
   std::vector<CapInForce> in_force;
   std::vector<Cap> caps;
   std::vector<TraceConstraint> constraints;
+  std::optional<Power> power_limit;
 };
 
 using TraceLine = std::variant<TraceStart, TraceTick>;

@@ -43,6 +43,8 @@ struct ScoreOptions {
   /// None means the project's own.
   std::vector<std::string> traces;
   ReplaySettings replay;
+  /// Curves without a sweep of the uncore get a modelled one.
+  bool uncore = false;
   bool one_policy = false;
   int seeds = 1;
   Suite suite = Suite::curves;
@@ -59,7 +61,7 @@ struct FitOptions {
 };
 
 Result<int> run_fit(const FitOptions& options);
-Result<int> run_score(const ScoreOptions& options);
+Result<int> run_score(ScoreOptions options);
 Result<int> run_node(const NodeOptions& options);
 Result<int> run_work(const WorkOptions& options);
 Result<int> run_in_process(const RunOptions& options);

@@ -37,9 +37,10 @@ Result<int> run_in_process(const RunOptions& options) {
   plain.advance_to(options.work.length * 2);
   const JobProgress uncapped = plain.progress(plain_job);
 
-  ModelledNode node(machine, config.floor);
+  ModelledNode node(machine, config.floor, config.uncore);
   NodeModel& model = node.model();
   ClosedLoop loop(node, {.interval = config.interval}, config.governor);
+  loop.set_power_limit(config.power_limit);
   const int job = model.start(workload, cpus, options.work.length);
   for (Seconds next_line{1}; !model.progress(job).finished;) {
     loop.tick();

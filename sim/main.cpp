@@ -30,7 +30,7 @@ void add_score_flags(CLI::App& app, ScoreOptions& score) {
   app.add_option("--curves", score.curves, "A CSV file of measured curves; the shipped models by default")
       ->type_name("FILE");
   add_value(app, "--policy", score.replay.policy, contender_names,
-            "Score only budget, threshold, fixed, stall-clock or cuttlefish, curve by curve")
+            "Score only budget, threshold, fixed, stall-clock, cuttlefish, ear or geopm, curve by curve")
       ->each([&](const std::string&) { score.one_policy = true; });
   add_value(app, "--stalls", score.replay.instruments.stalls, stall_names,
             "What the stall event counts: tight (default), loose or hidden");
@@ -44,6 +44,7 @@ void add_score_flags(CLI::App& app, ScoreOptions& score) {
       ->type_name("FILE");
   app.add_option("--traces", score.traces, "For the suite traces: CSV files of programs' instruction rates")
       ->type_name("FILE");
+  app.add_flag("--uncore", score.uncore, "Model the uncore as a second knob for curves that have no sweep of it");
   app.add_flag("!--no-flops", score.replay.instruments.flops, "Hide the floating-point counts from the governor");
   app.add_flag("!--no-meters", score.replay.instruments.meters, "Hide the power from the governor");
   app.add_option("--svg", score.svg, "Draw saving against slowdown into this file")->type_name("FILE");

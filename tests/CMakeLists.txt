@@ -46,4 +46,6 @@ set_tests_properties(
   faults.a_users_likwid_perfctr_is_not_spoilt
   flops.a_users_own_flop_count_is_not_spoilt
   install.the_cluster_demo_runs_and_leaves_nothing
+  uncore.bench_compares_and_sweeps_it
+  uncore.compute_bound_work_saves_and_is_told_so
   PROPERTIES RUN_SERIAL ON)

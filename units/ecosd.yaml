@@ -4,9 +4,13 @@
 # observe reports energy and caps nothing. Change it to control once `ecosctl check` agrees.
 mode: observe
 
+# auto lets control cap the uncore too, on Intel CPUs. Without this line it is off.
+uncore: auto
+
 # policy: budget
 # max_slowdown: 3%
 # interval: 100ms
+# power_limit: none
 # platform_power: auto
 # floor: auto
 

@@ -243,12 +243,12 @@ void Jobs::account(const TickView& tick) {
   bool newly_touched = false;
   for (Job& job : jobs_) {
     if (!job.started()) continue;
-    const bool touched = job.usage.touched;
+    const auto before = std::pair(job.usage.touched, job.usage.power_limits.size());
     job.usage.elapsed = uptime() - job.start_uptime;
     if (const ThreadSample uncapped = counter.add(job.cpus, job.usage); uncapped.valid) job.at_full_speed = uncapped;
-    newly_touched = newly_touched || job.usage.touched != touched;
+    newly_touched = newly_touched || std::pair(job.usage.touched, job.usage.power_limits.size()) != before;
   }
-  // After a crash, a record must not say that a job was never capped when it was.
+  // After a crash, a record must not say that a job was never capped or limited when it was.
   if (newly_touched) save();
 }
 

@@ -7,6 +7,8 @@
 namespace ecos {
 namespace {
 
+constexpr std::size_t most_power_limits = 4;
+
 std::optional<Energy> processor_energy(const Usage& usage) {
   const auto package = usage.of(EnergyDomain::package);
   return package ? std::optional(*package + usage.of(EnergyDomain::dram).value_or(Energy())) : std::nullopt;
@@ -52,7 +54,7 @@ UsageCounter::UsageCounter(const TickView& tick) : tick_(tick), sockets_(tick.sa
   for (const Core& core : tick.node.topology.cores) {
     for (const Cpu cpu : core.cpus) {
       if (!tick.sample.threads[cpu].active(tick.sample.elapsed)) continue;
-      if (tick.cap_of(cpu)) sockets_[core.socket].capped += 1;
+      if (tick.capped(cpu)) sockets_[core.socket].capped += 1;
       if (tick.decision.effects.time_lost[cpu] > 0) sockets_[core.socket].slowed += 1;
     }
   }
@@ -67,6 +69,7 @@ UsageCounter::UsageCounter(const TickView& tick) : tick_(tick), sockets_(tick.sa
 ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
   const Seconds elapsed = tick_.sample.elapsed;
   ThreadSample uncapped;
+  bool limited = false;
   std::array<double, reason_count> reasons{};
   for (const Core& core : tick_.node.topology.cores) {
     for (const Cpu cpu : core.cpus) {
@@ -75,9 +78,14 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
       const auto domain = tick_.node.domain_of[cpu];
       const Reason reason = domain ? tick_.decision.reasons[*domain] : Reason::not_writable;
       const bool active = thread.active(elapsed);
-      const bool capped = tick_.cap_of(cpu).has_value();
+      const bool capped = tick_.capped(cpu);
+      usage.touched = usage.touched || capped;
       // A cap that this tick has set counts too, since the job may end before the next.
-      usage.touched = usage.touched || capped || (domain && tick_.node.clocks.in_force()[*domain].cap);
+      for (const auto each : {domain, tick_.node.uncore_of[cpu]}) {
+        if (!each || !tick_.node.clocks.in_force()[*each].cap) continue;
+        usage.touched = true;
+        limited = limited || (tick_.decision.reasons[*each] == Reason::power_limit && (active || !thread.valid));
+      }
       usage.counted = usage.counted || thread.valid;
       if (!capped && (active || !thread.valid)) {
         reasons.at(static_cast<std::size_t>(tick_.constraints[cpu].hold.value_or(reason))) += elapsed.count();
@@ -91,7 +99,18 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
   for (std::size_t i = 0; i < reasons.size(); ++i) {
     if (reasons.at(i) > 0) usage.uncapped_for[std::string(name_of(static_cast<Reason>(i)))] += reasons.at(i);
   }
+  if (limited && tick_.power_limit) add_power_limit(usage);
   return uncapped;
+}
+
+/// The governor learns nothing under a power limit, so it cannot say what that cost.
+void UsageCounter::add_power_limit(Usage& usage) const {
+  usage.power_limited += tick_.sample.elapsed;
+  usage.lost_unknown = usage.saved_unknown = true;
+  const Order limit{.reason = tick_.power_limit->reason, .limit_w = tick_.power_limit->limit_w};
+  std::erase(usage.power_limits, limit);
+  if (usage.power_limits.size() >= most_power_limits) usage.power_limits.erase(usage.power_limits.begin());
+  usage.power_limits.push_back(limit);
 }
 
 /// A rank at full speed loses time too, by waiting for a capped one. If its whole socket does, that costs energy.
@@ -100,8 +119,12 @@ void UsageCounter::add_effects(Cpu cpu, const Socket& socket, Usage& usage) cons
   const double lost = std::max(effects.time_lost[cpu], 0.0);
   usage.lost += tick_.sample.elapsed * lost;
   if (socket.capped == 0 && lost > 0) usage.saved += socket.saving / socket.slowed;
-  if (!tick_.cap_of(cpu)) return;
+  if (!tick_.capped(cpu)) return;
   usage.capped += tick_.sample.elapsed;
+  if (const Cap uncore = tick_.uncore_cap_of(cpu)) {
+    usage.uncore_capped += tick_.sample.elapsed;
+    usage.uncore_cycles += uncore->si() * tick_.sample.elapsed.count();
+  }
   usage.saved += socket.saving / socket.capped;
   usage.lost_unknown = usage.lost_unknown || !effects.known;
   usage.saved_unknown = usage.saved_unknown || !effects.known;

@@ -24,6 +24,9 @@ struct Usage {
   bool counted = false;
   Seconds active{};
   Seconds capped{};
+  Seconds uncore_capped{};
+  /// The uncore's caps, times how long each held.
+  double uncore_cycles = 0;
   Seconds memory_bound{};
   Seconds busy{};
   double cycles = 0;
@@ -32,6 +35,10 @@ struct Usage {
   /// By the name of a reason: how long it kept threads uncapped.
   std::map<std::string, double, std::less<>> uncapped_for;
   ProgressSums progress;
+
+  /// How long, in elapsed time, a power limit held down one of its clocks, and the last few limits that did.
+  Seconds power_limited{};
+  std::vector<Order> power_limits;
 
   /// The governor's estimates. The saving is in package and DRAM energy.
   Seconds lost{};
@@ -63,6 +70,7 @@ class UsageCounter {
     double slowed = 0;
   };
 
+  void add_power_limit(Usage& usage) const;
   void add_effects(Cpu cpu, const Socket& socket, Usage& usage) const;
 
   const TickView& tick_;

@@ -28,6 +28,17 @@ std::string why_untouched(const Job& job, const Usage& usage, const DaemonConfig
   }
 }
 
+void tell_of_power_limits(const Usage& usage, JobRecord& record) {
+  record.power_limited_s = usage.power_limited;
+  for (const Order& limit : usage.power_limits) {
+    record.power_limit_w = limit.limit_w;
+    record.power_limit_reason = limit.reason.empty() ? std::nullopt : std::optional(limit.reason);
+    record.notes.push_back(fmt::format("the site's power limit of {} for the node overrides budgets and --ecos=off{}{}",
+                                       show(limit.limit_w),
+                                       limit.reason.empty() ? "" : "; the reason: ", limit.reason));
+  }
+}
+
 std::optional<double> ratio_of(double part, double whole) {
   return whole > 0 ? std::optional(part / whole) : std::nullopt;
 }
@@ -45,6 +56,7 @@ JobRecord make_record(const Job& job, const Usage& usage, std::string_view state
   const auto if_counted = [&](Seconds time) { return usage.counted ? std::optional(time) : std::nullopt; };
   const auto own = [&](const Core& core) { return core.cpus.intersects(job.cpus); };
   const auto clock = ratio_of(usage.cycles, usage.busy.count());
+  const auto uncore_cap = ratio_of(usage.uncore_cycles, usage.uncore_capped.count());
   JobRecord record{.cluster = facts.cluster,
                    .job = facts.job,
                    .restart = facts.restart,
@@ -84,7 +96,10 @@ JobRecord make_record(const Job& job, const Usage& usage, std::string_view state
                    .estimated_saving_j = usage.estimated_saving(),
                    .estimated_slowdown = usage.estimated_slowdown(),
                    .why_untouched = usage.touched ? "" : why_untouched(job, usage, config),
-                   .notes = {job.notes.begin(), job.notes.end()}};
+                   .notes = {job.notes.begin(), job.notes.end()},
+                   .uncore_capped_s = usage.touched ? if_counted(usage.uncore_capped) : Seconds(),
+                   .uncore_cap_hz = uncore_cap ? std::optional(hertz(std::round(*uncore_cap))) : std::nullopt};
+  tell_of_power_limits(usage, record);
   record.set_progress(usage.progress);
   return record;
 }

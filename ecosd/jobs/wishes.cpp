@@ -71,6 +71,7 @@ bool constrain_job(const Job& job, const DaemonConfig& config, std::span<Constra
     if (cpu >= by_cpu.size()) break;
     if (!in_step[cpu]) tighten(by_cpu[cpu], own);
     by_cpu[cpu].job = by_cpu[cpu].job * 1'000'003 + key;
+    by_cpu[cpu].gpus = by_cpu[cpu].gpus || job.facts.gpus;
     by_cpu[cpu].nodes = std::max(by_cpu[cpu].nodes, static_cast<std::size_t>(job.facts.nodes));
   }
   return counters;
@@ -85,6 +86,7 @@ void constrain_rest(std::span<const Job> jobs, const Node& node, const DaemonCon
     if (!job.started()) tighten(rest, wish_of(job, nullptr, config));
   }
   for (const ClockDomain& domain : node.clocks.domains()) {
+    if (domain.knob != Knob::core) continue;
     const bool vacant = std::ranges::all_of(domain.cpus, [&](Cpu cpu) { return by_cpu[cpu].job == 0; });
     for (const Cpu cpu : domain.cpus) {
       if (by_cpu[cpu].job == 0) by_cpu[cpu] = rest;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 
 namespace ecos {
 namespace {
@@ -14,6 +13,22 @@ std::string socket_label(std::optional<std::size_t> socket) { return socket ? st
 
 }  // namespace
 
+void Tally::LimitWindow::add(const TickView& tick, std::optional<std::size_t> domain) {
+  if (!domain) return;
+  const Frequency baseline = tick.node.clocks.domains()[*domain].baseline;
+  const double elapsed = tick.sample.elapsed.count();
+  cap_hertz_seconds += tick.ran_under[*domain].cap.value_or(baseline).si() * elapsed;
+  baseline_hertz_seconds += baseline.si() * elapsed;
+  seconds += elapsed;
+}
+
+void Tally::LimitWindow::write(MetricPage& page, std::string_view cap, std::string_view baseline,
+                               const std::string& socket) const {
+  if (seconds <= 0) return;
+  page.add(cap, {socket}, std::round(cap_hertz_seconds / seconds));
+  page.add(baseline, {socket}, std::round(baseline_hertz_seconds / seconds));
+}
+
 void Tally::count(const TickView& tick) {
   const Node& node = tick.node;
   totals_.resize(std::max(totals_.size(), tick.sample.socket_power.size()));
@@ -24,6 +39,10 @@ void Tally::count(const TickView& tick) {
   ++ticks_;
   window_length_ += tick.sample.elapsed;
   estimating_ = tick.decision.effects.known;
+  if (const auto power = tick.decision.power_limit.power) {
+    whole_energy_ += *power * tick.sample.elapsed;
+    whole_metered_ += tick.sample.elapsed;
+  }
 
   for (const Core& core : node.topology.cores) {
     for (const Cpu cpu : core.cpus) count_thread(tick, cpu, core.socket);
@@ -46,14 +65,9 @@ void Tally::count(const TickView& tick) {
 
 void Tally::count_thread(const TickView& tick, Cpu cpu, std::size_t socket) {
   const Seconds elapsed = tick.sample.elapsed;
-  const Cap cap = tick.cap_of(cpu);
   SocketWindow& window = windows_[socket];
-  if (const auto domain = tick.node.domain_of[cpu]) {
-    const Frequency baseline = tick.node.clocks.domains()[*domain].baseline;
-    window.cap_hertz_seconds += cap.value_or(baseline).si() * elapsed.count();
-    window.baseline_hertz_seconds += baseline.si() * elapsed.count();
-    window.seconds += elapsed.count();
-  }
+  window.core.add(tick, tick.node.domain_of[cpu]);
+  window.uncore.add(tick, tick.node.uncore_of[cpu]);
   const ThreadSample& thread = tick.sample.threads[cpu];
   if (!thread.active(elapsed)) return;
   window.running += thread;
@@ -61,7 +75,8 @@ void Tally::count_thread(const TickView& tick, Cpu cpu, std::size_t socket) {
   SocketTotals& totals = totals_[socket];
   const double budget = tick.constraints[cpu].max_slowdown.value_or(tick.site_budget);
   totals.active += elapsed;
-  if (cap) totals.capped += elapsed;
+  if (tick.capped(cpu)) totals.capped += elapsed;
+  if (tick.uncore_cap_of(cpu)) totals.uncore_capped += elapsed;
   if (thread.stall_ratio() >= memory_bound_stall_ratio) totals.memory_bound += elapsed;
   totals.lost += elapsed * std::max(tick.decision.effects.time_lost[cpu], 0.0);
   totals.allowed += elapsed * budget / (1 + budget);
@@ -76,12 +91,16 @@ void Tally::count_duration(Seconds duration) {
 void Tally::write(MetricPage& page, const Node& node, const DaemonConfig& config) {
   estimating_ = estimating_ && config.mode == Mode::control;
   write_energy(page, node);
+  // A meter that answered for a moment must not give that moment's power away.
+  whole_power_ = whole_metered_ > window_length_ / 2 ? std::optional(whole_energy_ / whole_metered_) : std::nullopt;
+  if (whole_power_) page.add("ecos_power_watts", {}, whole_power_->si());
   write_sockets(page, node);
   if (config.metrics.per_thread) write_threads(page, node);
   write_loop(page);
   std::ranges::fill(windows_, SocketWindow{});
   std::ranges::fill(thread_windows_, ThreadSample{});
-  window_length_ = {};
+  window_length_ = whole_metered_ = {};
+  whole_energy_ = {};
 }
 
 void Tally::write_energy(MetricPage& page, const Node& node) {
@@ -112,14 +131,14 @@ void Tally::write_sockets(MetricPage& page, const Node& node) const {
       page.add("ecos_stall_ratio", {label}, window.running.stall_ratio());
       page.add("ecos_clock_hertz", {label}, window.running.clock().si());
     }
-    if (window.seconds > 0) {
-      page.add("ecos_cap_hertz", {label}, std::round(window.cap_hertz_seconds / window.seconds));
-      page.add("ecos_baseline_hertz", {label}, std::round(window.baseline_hertz_seconds / window.seconds));
-    }
+    window.core.write(page, "ecos_cap_hertz", "ecos_baseline_hertz", label);
+    window.uncore.write(page, "ecos_uncore_cap_hertz", "ecos_uncore_baseline_hertz", label);
     page.add("ecos_cap_transitions_total", {label}, static_cast<double>(totals.transitions));
     if (!node.counters.counting() && totals.active.count() == 0) continue;
     page.add("ecos_active_seconds_total", {label}, totals.active.count());
     page.add("ecos_capped_seconds_total", {label}, totals.capped.count());
+    if (node.clocks.has(Knob::uncore))
+      page.add("ecos_uncore_capped_seconds_total", {label}, totals.uncore_capped.count());
     page.add("ecos_memory_bound_seconds_total", {label}, totals.memory_bound.count());
     if (!estimating_) continue;
     page.add("ecos_estimated_lost_seconds_total", {label}, totals.lost.count());
@@ -159,33 +178,6 @@ std::optional<Power> Tally::power(const Node& node, EnergyDomain domain, std::op
     if (readings[i].domain == domain && readings[i].socket == socket) return meter_windows_[i].mean;
   }
   return std::nullopt;
-}
-
-void write_health(MetricPage& page, const Node& node) {
-  std::map<std::string, bool> sources{{"counters", node.counters.counting()},
-                                      {"cpufreq", !node.clocks.domains().empty()}};
-  for (const EnergyReading& reading : node.counters.meters().readings()) {
-    bool& up = sources.emplace(reading.source, true).first->second;
-    up = up && reading.up;
-  }
-  for (const auto& [source, up] : sources) page.add("ecos_source_up", {source}, up ? 1 : 0);
-  page.add("ecos_counters_lent", {}, node.counters.stepped_aside() ? 1 : 0);
-  page.add("ecos_flops_counted", {}, node.counters.counts_flops() ? 1 : 0);
-  page.add("ecos_cap_write_errors_total", {}, static_cast<double>(node.clocks.write_errors()));
-
-  std::array<double, reason_count> by_reason{};
-  std::array<double, trouble_names.list.size()> by_trouble{};
-  for (std::size_t domain = 0; domain < node.clocks.domains().size(); ++domain) {
-    const auto cpus = static_cast<double>(node.clocks.domains()[domain].cpus.size());
-    by_reason.at(static_cast<std::size_t>(node.governor.last_decision().reasons[domain])) += cpus;
-    by_trouble.at(static_cast<std::size_t>(node.clocks.trouble(domain))) += cpus;
-  }
-  for (std::size_t i = 0; i < by_reason.size(); ++i) {
-    page.add("ecos_cpus", {std::string(name_of(static_cast<Reason>(i)))}, by_reason.at(i));
-  }
-  for (std::size_t i = 1; i < by_trouble.size(); ++i) {
-    page.add("ecos_troubled_cpus", {std::string(trouble_names.list.at(i))}, by_trouble.at(i));
-  }
 }
 
 }  // namespace ecos

@@ -22,22 +22,32 @@ class Tally {
   std::uint64_t ticks() const { return ticks_; }
   /// The mean between the last two pages, which is as fine as an ordinary user may see it.
   std::optional<Power> power(const Node& node, EnergyDomain domain, std::optional<std::size_t> socket) const;
+  /// The same for the whole node, as a power limit counts it.
+  std::optional<Power> whole_power() const { return whole_power_; }
 
  private:
   struct SocketTotals {
     Seconds active{};
     Seconds capped{};
+    Seconds uncore_capped{};
     Seconds memory_bound{};
     Seconds lost{};
     Seconds allowed{};
     Energy uncapped_energy;
     std::uint64_t transitions = 0;
   };
-  struct SocketWindow {
-    ThreadSample running;
+  struct LimitWindow {
     double cap_hertz_seconds = 0;
     double baseline_hertz_seconds = 0;
     double seconds = 0;
+
+    void add(const TickView& tick, std::optional<std::size_t> domain);
+    void write(MetricPage& page, std::string_view cap, std::string_view baseline, const std::string& socket) const;
+  };
+  struct SocketWindow {
+    ThreadSample running;
+    LimitWindow core;
+    LimitWindow uncore;
   };
   struct MeterWindow {
     Energy start;
@@ -57,14 +67,14 @@ class Tally {
   std::vector<ThreadSample> thread_windows_;
   std::vector<MeterWindow> meter_windows_;
   Seconds window_length_{};
+  Energy whole_energy_;
+  Seconds whole_metered_{};
+  std::optional<Power> whole_power_;
   bool estimating_ = false;
   std::uint64_t ticks_ = 0;
   double ticks_missed_ = 0;
   Seconds duration_sum_{};
   std::array<std::uint64_t, 7> duration_counts_{};
 };
-
-/// Adds the series on what works and what does not.
-void write_health(MetricPage& page, const Node& node);
 
 }  // namespace ecos

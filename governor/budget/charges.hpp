@@ -29,6 +29,11 @@ class Charges {
     return total - std::exchange(charged_, total * kept);
   }
 
+  /// The samples at this step have been charged for good.
+  void close(std::size_t step, const Estimates& estimates) {
+    charged_ -= std::exchange(samples_[step], 0) * estimates[step].price;
+  }
+
  private:
   PerStep<double> samples_{};
   double charged_ = 0;

@@ -48,7 +48,7 @@ Estimator::Residual Estimator::residual(const Mix& mix, double value) const {
 }
 
 bool Estimator::observe(std::size_t step, const Mix& mix, double value) {
-  if (++observations_ % fading_batch == 0) doubt_effects(1, fading_batch * tuning::fading * prior_.covariance[1][1]);
+  if (++observations_ % fading_batch == 0) fade(fading_batch * tuning::fading);
   const auto [error, spread] = residual(mix, value);
   const double limit = measured(step) ? tuning::outlier_sigmas : tuning::first_outlier_sigmas;
   if (outliers_ == Outliers::are_jumps && std::abs(error) > limit * spread) {
@@ -128,9 +128,34 @@ void Estimator::distrust_past(double variance) {
 }
 
 void Estimator::doubt_effects(std::size_t step, double variance) {
+  const double share = std::min(variance / prior_.covariance[step][step], 1.0);
   for (std::size_t i = 1; i < prior_.steps; ++i) {
-    const double share = std::min(variance / prior_.covariance[step][step], 1.0);
+    if (prior_.covariance[i][step] == 0) continue;
     for (std::size_t j = 1; j < prior_.steps; ++j) covariance_[i][j] += share * prior_.covariance[i][j];
+  }
+}
+
+void Estimator::fade(double share) {
+  for (std::size_t i = 1; i < prior_.steps; ++i) {
+    for (std::size_t j = 1; j < prior_.steps; ++j) covariance_[i][j] += share * prior_.covariance[i][j];
+  }
+}
+
+void Estimator::rebase(std::size_t first, std::size_t from, std::size_t to, double doubt) {
+  const auto shift = [&](const PerStep<double>& values) {
+    return (to > 0 ? values[to] : 0) - (from > 0 ? values[from] : 0);
+  };
+  // The shift is linear, so the covariance follows by making it first in each row and then in each column.
+  for (PerStep<double>& row : covariance_) {
+    for (std::size_t i = first; i < prior_.steps; ++i) row[i] += shift(row);
+  }
+  for (std::size_t i = first; i < prior_.steps; ++i) {
+    state_[i] += shift(state_);
+    jumps_[i] = 0;
+    for (std::size_t j = 0; j < prior_.steps; ++j) {
+      covariance_[i][j] +=
+          (to > 0 ? covariance_[to][j] : 0) - (from > 0 ? covariance_[from][j] : 0) + doubt * prior_.covariance[i][j];
+    }
   }
 }
 

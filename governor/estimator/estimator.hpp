@@ -62,6 +62,9 @@ class Estimator {
   void loosen_level(double spread);
   /// For when full speed itself has moved by this much (log), and so every step's distance from it.
   void loosen_effects(double spread);
+  /// The steps from `first` on have included step `from`, and now include `to` in its place. What they do beyond it is
+  /// kept as a guess, with this share of the prior's doubt.
+  void rebase(std::size_t first, std::size_t from, std::size_t to, double doubt);
   /// A window went by unmeasured.
   void pass() { covariance_[0][0] += noise_.drift(); }
   /// The standard deviation of a measurement about its prediction, once the effects are known.
@@ -82,8 +85,10 @@ class Estimator {
   bool admit(std::size_t step, double error);
   /// For when the measurements so far have turned out noisier, by this variance, than they were taken to be.
   void distrust_past(double variance);
-  /// Brings back as much of the prior's doubt as adds about this variance to the step.
+  /// Brings back as much of the prior's doubt as adds about this variance to the step, for all that are tied to it.
   void doubt_effects(std::size_t step, double variance);
+  /// Brings back this share of the prior's doubt.
+  void fade(double share);
 
   /// Entry 0 is the level, since full speed has no effect to learn.
   PerStep<double> state_{};

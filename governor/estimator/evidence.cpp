@@ -5,8 +5,17 @@
 namespace ecos::budget {
 namespace {
 
+/// A slower uncore lengthens the waits of ranks that poll, and polling does not slow down with it, so an instruction
+/// rate can hide the loss. Work takes the same misses at any clock and polling takes none, so those show it.
+double true_rate(const Phase& phase) {
+  if (phase.counts_flops() || !caps_uncore(phase.window.position.step)) return phase.window.rate;
+  const double misses = phase.window.counts.misses / phase.window.counts.instructions;
+  const double share = (misses + tuning::negligible_misses) / (phase.signature.misses + tuning::negligible_misses);
+  return phase.window.rate * std::min(share, 1.0);
+}
+
 Estimator::Residual residual_at(const Phase& phase, const Position& position) {
-  return phase.response.progress.residual(position.mix(), std::log(phase.window.rate));
+  return phase.response.progress.residual(position.mix(), std::log(true_rate(phase)));
 }
 
 }  // namespace
@@ -14,9 +23,10 @@ Estimator::Residual residual_at(const Phase& phase, const Position& position) {
 void start_estimators(Phase& phase, double neighbourhood_stalls, double scatter) {
   phase.signature = Signature::of(phase.window.counts, phase.signature.measure);
   phase.age = 0;
+  phase.base = 0;
   const auto outliers = phase.key.steady ? Estimator::Outliers::are_jumps : Estimator::Outliers::are_noise;
   auto& [clock, progress, power] = phase.response;
-  clock = CoreClock(*phase.key.ladder, phase.signature.clock);
+  clock = StepModel(*phase.key.ladder, phase.signature.clock);
   progress.start(clock.progress_prior(phase.signature.stalls, neighbourhood_stalls, phase.counts_flops()), scatter,
                  outliers);
   power.start(clock.power_prior(), tuning::first_scatter, outliers);
@@ -63,7 +73,7 @@ bool learn_progress(Phase& phase) {
     const auto [error, spread] = residual_at(phase, position);
     if (std::abs(error) > tuning::outlier_sigmas * spread) progress.loosen_level(error);
   }
-  if (!progress.observe(position.step, position.mix(), std::log(phase.window.rate))) return false;
+  if (!progress.observe(position.step, position.mix(), std::log(true_rate(phase)))) return false;
   if (phase.counts_flops()) phase.waiting.observe(position.step, phase.window.counts);
   Signature now = Signature::of(phase.window.counts, phase.signature.measure);
   phase.profile.observe(position.step, now);
@@ -74,7 +84,7 @@ bool learn_progress(Phase& phase) {
   // Turbo moves with the load and the temperature.
   const double moved = phase.signature.clock / phase.response.clock.full_speed() - 1;
   if (std::abs(moved) > tuning::clock_noise) {
-    phase.response.clock = CoreClock(*phase.key.ladder, phase.signature.clock);
+    phase.response.clock = StepModel(*phase.key.ladder, phase.signature.clock, phase.base);
     progress.loosen_effects(moved);
   }
   return true;

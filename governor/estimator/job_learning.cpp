@@ -20,6 +20,8 @@ double most_lost(std::span<Phase* const> phases) {
 bool learn_or_check_rate(Phase& phase, const Phase* on_trial, double slowest_loss) {
   const Estimate& estimate = estimate_of(phase);
   const bool capped = phase.window.position.step > 0;
+  // All phases share the uncore, so none can be kept from setting the pace.
+  if (caps_uncore(phase.window.position.step)) return learn_progress(phase);
   if (on_trial) return &phase == on_trial || (capped && !estimate.tried) ? learn_progress(phase) : true;
   if (capped && estimate.loss + estimate.loss_spread >= slowest_loss) return learn_progress(phase);
   return rate_fits(phase, slowest_loss + tuning::unnoticed_loss);
@@ -123,6 +125,10 @@ Lesson JobLearning::learn_under_caps(JobPhases& phases, Phase* on_trial) {
   // Nothing is known about what came instead, so the worst is assumed.
   needs_reference_ = true;
   lesson.loss = most_lost(all);
+  for (const Phase* phase : all) {
+    if (same_code && caps_uncore(phase->window.position.step))
+      lesson.loss = std::max(*lesson.loss, measured_loss(*phase));
+  }
   return lesson;
 }
 

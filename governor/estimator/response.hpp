@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ecos/governor/estimator/core_clock.hpp"
+#include "ecos/governor/estimator/step_model.hpp"
 #include "ecos/governor/planner/estimate.hpp"
 
 namespace ecos::budget {
@@ -9,7 +9,7 @@ namespace ecos::budget {
 struct Circumstances {
   /// The sockets' share of the node's power.
   double socket_share = 1;
-  /// What the thread that suffers most loses beyond the others, for each unit of `CoreClock::most_lost`.
+  /// What the thread that suffers most loses beyond the others, for each unit of `StepModel::most_lost`.
   double extra_loss = 0;
   /// The share of windows in which the phase ends.
   double exit_rate = 0;
@@ -17,7 +17,7 @@ struct Circumstances {
 
 /// How one phase's progress and its sockets' power answer to each step.
 struct Response {
-  CoreClock clock;
+  StepModel clock;
   Estimator progress;
   Estimator power;
 
@@ -28,10 +28,10 @@ struct Response {
   }
   /// The share of time lost.
   double loss(std::size_t step) const;
-  /// Whether the first step that was tried cost nearly all that it could.
+  /// Whether the first step of the core clock that was tried cost nearly all that it could.
   bool follows_clock() const;
-  /// With `open`, the steps that change the clock may be tried.
-  Estimates estimates(const Circumstances& circumstances, bool open) const;
+  /// With `core_open`, the steps that change the core clock may be tried; the uncore's may be below `uncore_end`.
+  Estimates estimates(const Circumstances& circumstances, bool core_open, std::size_t uncore_end) const;
 };
 
 }  // namespace ecos::budget

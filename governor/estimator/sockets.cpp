@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace ecos::budget {
-namespace {
-
-bool believable(std::optional<Power> power) { return power > watts(0) && power < watts(1e6); }
-
-}  // namespace
 
 Sockets::Sockets(std::size_t count, std::optional<Power> platform)
     : sockets_(count),

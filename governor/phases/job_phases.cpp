@@ -40,7 +40,8 @@ bool JobPhases::end_window() {
     if (!phase->key.steady) continue;
     Position& position = phase->window.position;
     const Frequency full_speed = phase->signature.clock;
-    const Frequency expected = std::min(phase->key.ladder->cap(position.step).value_or(full_speed), full_speed);
+    const Frequency expected =
+        std::min(phase->key.ladder->cap(phase->core_step(position.step)).value_or(full_speed), full_speed);
     position = phase->transition.locate(position.step, expected, phase->window.counts.clock());
     arrived = arrived && position.arrived();
   }

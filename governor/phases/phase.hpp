@@ -47,9 +47,28 @@ struct Phase {
 
   bool counts_flops() const { return signature.measure == Measure::flops; }
   /// Where the last sample ran. In a long window, a quiet sample's lifted cap is a part of the step.
-  Position position() const { return key.steady ? window.position : Position{traffic.lifted() ? step : step_in_force}; }
-  /// The share of time that the last window lost if its work wholly followed the clock.
-  double most_lost() const { return std::max(1 - window.counts.clock() / signature.clock, 0.0); }
+  Position position() const {
+    return key.steady ? window.position : Position{traffic.lifted() && !caps_uncore(step) ? step : step_in_force};
+  }
+  /// The share of time that the last window lost if its work wholly followed the clocks.
+  double most_lost() const {
+    const double by_uncore = caps_uncore(window.position.step) ? response.clock.most_lost(window.position.step) : 0;
+    return std::max(1 - window.counts.clock() / signature.clock, by_uncore);
+  }
+  /// The step that the core clock has at this step.
+  std::size_t core_step(std::size_t of) const { return caps_uncore(of) ? base : of; }
+  /// Moves the uncore's steps to another step of the core clock. What was seen at them no longer describes them.
+  void rebase(std::size_t to) {
+    response.progress.rebase(first_uncore_step, base, to, tuning::rebasing_doubt);
+    response.power.rebase(first_uncore_step, base, to, 1);
+    base = to;
+    response.clock = StepModel(*key.ladder, response.clock.full_speed(), base);
+    for (std::size_t each = first_uncore_step; each < max_steps; ++each) {
+      charges.close(each, estimates);
+      profile.forget(each);
+      waiting.forget(each);
+    }
+  }
 
   PhaseKey key;
   /// When it last had members, in the pool's samples.
@@ -69,10 +88,14 @@ struct Phase {
   /// The step that it is to run at, and why.
   std::size_t step = 0;
   Reason reason = Reason::new_phase;
+  /// The step of the core clock at which the uncore's steps run.
+  std::size_t base = 0;
   /// Lost time, in windows, that may still go into trials.
   double trial_funds = tuning::trial_funds;
-  /// As of the last plan: whether a cap might pay, the share of its running time spent polling, and each step's worth.
+  /// As of the last plan: whether any cap might pay, and one on the core clock; the share of its running time spent
+  /// polling; and each step's worth.
   bool open = false;
+  bool core_open = false;
   std::optional<double> polling;
   Estimates estimates{};
   /// What the last sample's step did to its threads' share of the power (log), if that is known.

@@ -32,6 +32,7 @@ class Profile {
     usual.stalls += (now.stalls - usual.stalls) / usual.windows;
     usual.misses += (now.misses - usual.misses) / usual.windows;
   }
+  void forget(std::size_t step) { usual_[step] = {}; }
 
  private:
   struct Usual {

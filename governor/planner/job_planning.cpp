@@ -3,6 +3,24 @@
 #include <algorithm>
 
 namespace ecos::budget {
+namespace {
+
+using Parts = std::array<Part, tuning::most_phases_at_once>;
+
+Parts parts_of(const JobPhases& phases) {
+  const std::span<Phase* const> all = phases.all();
+  const auto threads = static_cast<double>(
+      std::ranges::count_if(phases.members(), [](const Member& member) { return member.counts.valid; }));
+  Parts parts{};
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    parts.at(i) = {.estimates = &all[i]->estimates,
+                   .share = all[i]->window.members / std::max(threads, all[i]->window.members),
+                   .base = all[i]->base};
+  }
+  return parts;
+}
+
+}  // namespace
 
 bool JobPlanning::outdated(const JobPhases& phases, const Schedule& schedule, const Account& account) const {
   if (phases.version() != planned_version_ || purpose_ == Purpose::common_reference) return true;
@@ -11,16 +29,24 @@ bool JobPlanning::outdated(const JobPhases& phases, const Schedule& schedule, co
                  std::abs(account.allowance() - planned_allowance_) > tuning::replanning_change * account.budget());
 }
 
+bool JobPlanning::move_base(const JobPhases& phases, const Account& account) {
+  const std::span<Phase* const> all = phases.all();
+  const Parts parts = parts_of(phases);
+  const Setting base = best_base(std::span(parts).first(all.size()), account.budget());
+  bool moved = false;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i]->base == base.steps[i]) continue;
+    all[i]->rebase(base.steps[i]);
+    moved = true;
+  }
+  return moved;
+}
+
 void JobPlanning::replan(const JobPhases& phases, const Schedule& schedule, const Account& account, bool in_step) {
   const std::span<Phase* const> all = phases.all();
-  const auto threads = static_cast<double>(
-      std::ranges::count_if(phases.members(), [](const Member& member) { return member.counts.valid; }));
-  std::array<Part, tuning::most_phases_at_once> places{};
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    places.at(i) = {.estimates = &all[i]->estimates,
-                    .share = all[i]->window.members / std::max(threads, all[i]->window.members),
-                    .may_try = all[i]->trial_funds > 0 && schedule.calibrated(all[i]->age)};
-  }
+  Parts places = parts_of(phases);
+  for (std::size_t i = 0; i < all.size(); ++i)
+    places.at(i).may_try = all[i]->trial_funds > 0 && schedule.calibrated(all[i]->age);
   const std::span<const Part> parts(places.data(), all.size());
   in_step_ = in_step;
   planned_version_ = phases.version();

@@ -18,6 +18,9 @@ class JobPlanning {
 
   /// Whether the plan must be made anew. Doing so after every sample would change caps more often than it helps.
   bool outdated(const JobPhases& phases, const Schedule& schedule, const Account& account) const;
+  void discard_plan() { planned_version_ = 0; }
+  /// Chooses the steps of the core clock at which the uncore's are to run. True if that changed any.
+  static bool move_base(const JobPhases& phases, const Account& account);
   /// From the phases' present estimates. With `in_step`, other nodes may be choosing too, and the job waits for the
   /// slowest, so the plan keeps to what all of them are likely to choose.
   void replan(const JobPhases& phases, const Schedule& schedule, const Account& account, bool in_step);

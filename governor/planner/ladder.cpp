@@ -4,16 +4,22 @@
 
 namespace ecos::budget {
 
-Ladder::Ladder(const ClockDomain& domain) : size_(std::min(domain.steps.size() + 1, max_steps)) {
-  for (std::size_t step = 1; step < size_; ++step) {
-    caps_[step] = domain.steps[step * domain.steps.size() / (size_ - 1) - 1];
-  }
+Ladder::Ladder(const ClockDomain& core, const ClockDomain* uncore)
+    : core_steps_(fill(core, 1, first_uncore_step)), size_(core_steps_) {
+  if (uncore == nullptr || uncore->steps.empty()) return;
+  size_ = fill(*uncore, first_uncore_step, max_steps);
+  uncore_baseline_ = uncore->baseline;
 }
 
-std::size_t Ladder::search(Cap cap) const {
-  if (!cap) return 0;
-  std::size_t step = std::min<std::size_t>(1, size_ - 1);
-  while (step + 1 < size_ && caps_[step] > *cap) ++step;
+std::size_t Ladder::fill(const ClockDomain& domain, std::size_t first, std::size_t end) {
+  const std::size_t count = std::min(domain.steps.size(), end - first);
+  for (std::size_t i = 0; i < count; ++i) caps_[first + i] = domain.steps[(i + 1) * domain.steps.size() / count - 1];
+  return first + count;
+}
+
+std::size_t Ladder::search(Frequency cap, std::size_t first, std::size_t end) const {
+  std::size_t step = std::min(first, end - 1);
+  while (step + 1 < end && caps_[step] > cap) ++step;
   return step;
 }
 

@@ -16,10 +16,12 @@ struct Part {
   double share = 0;
   /// Whether it knows full speed well enough for a trial, and has the funds.
   bool may_try = false;
+  /// The step of the core clock at which the uncore's steps run.
+  std::size_t base = 0;
 };
 
 /// A step for each part, and what the job as a whole gets from that. The job is as slow as its slowest part, so the
-/// others may slow down as far for nothing.
+/// others may slow down as far for nothing. They share the uncore, so either all have the same step of it or none has.
 struct Setting {
   std::array<std::uint8_t, tuning::most_phases_at_once> steps{};
   double loss = 0;
@@ -54,6 +56,10 @@ struct Limits {
 /// The plan with the least energy among the steps tried. Doubt counts against a step, so a saving that may be noise is
 /// left alone.
 Plan best_plan(std::span<const Part> parts, const Limits& limits);
+
+/// The steps of the core clock that save much for little, so that the rest of the budget is better spent on the uncore.
+/// It keeps the parts' present ones unless others are clearly better.
+Setting best_base(std::span<const Part> parts, double budget);
 
 struct Trial {
   std::size_t part = 0;

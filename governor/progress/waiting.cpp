@@ -18,8 +18,8 @@ void Waiting::observe(std::size_t step, const ThreadSample& counts) {
 }
 
 bool Waiting::explains(std::size_t step, const ThreadSample& counts, double shortfall) const {
-  // A lower clock never adds polling, so for a new step the next faster one gives a bound.
-  while (step > 0 && costs_[step].windows == 0) --step;
+  // A lower core clock never adds polling, so for a new step the next faster one gives a bound. A lower uncore can.
+  while (step > 0 && !caps_uncore(step) && costs_[step].windows == 0) --step;
   return costs_[step].windows > 0 && counts.instructions - counts.flops * costs_[step].instructions >
                                          tuning::held_up_polling * tuning::slowest_polling * shortfall * counts.cycles;
 }

@@ -12,6 +12,7 @@ namespace ecos::budget {
 class Waiting {
  public:
   void observe(std::size_t step, const ThreadSample& counts);
+  void forget(std::size_t step) { costs_[step] = {}; }
 
   /// Whether the threads polled more than they do at this step, by about as much as would explain that they lost this
   /// share of their time. Then something else held them up.

@@ -6,6 +6,7 @@ cores: 36
 threads: 1
 memory_domains: 2
 clocks: {driver: intel_cpufreq, min: 1.0GHz, nominal: 2.4GHz, max: 2.8GHz}
+uncore: {min: 0.8GHz, max: 2.2GHz, power_share: 62%}
 events:
   stalls: {code: 0xA3, umask: 0x06, cmask: 6}
   misses: {code: 0x2E, umask: 0x41}

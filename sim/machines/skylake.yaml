@@ -4,6 +4,7 @@ sockets: 2
 cores: 20
 threads: 2
 clocks: {driver: intel_pstate, min: 1.0GHz, nominal: 2.4GHz, all_core: 3.1GHz, max: 3.7GHz, turbo_cores: 2}
+uncore: {min: 1.2GHz, max: 2.4GHz}
 events:
   stalls: {code: 0xA3, umask: 0x06, cmask: 6}
   misses: {code: 0x2E, umask: 0x41}

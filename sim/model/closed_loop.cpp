@@ -31,7 +31,7 @@ void ClosedLoop::tick(const std::function<void(Sample&)>& disturb) {
     sample.weight = 1;
     hardware_.read_counters(node, sample.threads);
     if (disturb) disturb(sample);
-    add_estimates(sample, governor.decide(sample, in_force, constraints_).effects);
+    add_estimates(sample, governor.decide(sample, in_force, constraints_, power_limit_).effects);
   }
   const std::size_t domains = node().in_force.size();
   for (std::size_t domain = 0; domain < domains; ++domain) {

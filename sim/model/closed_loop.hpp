@@ -54,6 +54,7 @@ class ClosedLoop {
 
   /// By CPU, the same on every node.
   std::vector<Constraint>& constraints() { return constraints_; }
+  void set_power_limit(std::optional<Power> limit) { power_limit_ = limit; }
   const Node& node(std::size_t index = 0) const { return nodes_[index]; }
   const Decision& decision() const { return node().governor.last_decision(); }
   /// The governors' own estimates for the whole run so far, if they make any.
@@ -78,6 +79,7 @@ class ClosedLoop {
   LoopTiming timing_;
   std::mt19937_64 random_;
   std::vector<Constraint> constraints_;
+  std::optional<Power> power_limit_;
   std::vector<Node> nodes_;
   std::deque<Write> writes_;
   double now_ = 0;

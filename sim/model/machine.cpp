@@ -32,6 +32,19 @@ void read_clocks(Section& section, Machine::Clocks& clocks) {
   }
 }
 
+void read_uncore(Section& section, Machine::Uncore& uncore) {
+  section.require("min", uncore.min, parse_frequency);
+  section.require("max", uncore.max, parse_frequency);
+  section.get("clusters", uncore.clusters, integer_in(0, 8));
+  uncore.saturating = uncore.max * 0.65;
+  section.get("saturating", uncore.saturating, parse_frequency);
+  section.get_optional("below_nominal", uncore.below_nominal, parse_frequency);
+  section.get("power_share", uncore.power_share, percent_in(0, 1));
+  section.get("latency_share", uncore.latency_share, percent_in(0, 1));
+  if (std::max(uncore.min, uncore.saturating) > uncore.max)
+    section.reject("max", "lies below uncore.min or uncore.saturating; raise it");
+}
+
 void read_event(Section& events, const std::string& key, EventCode& event) {
   events.section(key, [&](Section& section) {
     section.require("code", event.code, integer_in(0, 0xFFF));
@@ -67,6 +80,7 @@ void read_machine(Section& top, Machine& machine) {
   if (machine.cores % machine.memory_domains != 0)
     top.reject("memory_domains", "does not divide cores; change one of them");
   top.section("clocks", [&](Section& clocks) { read_clocks(clocks, machine.clocks); });
+  if (top.has("uncore")) top.section("uncore", [&](Section& uncore) { read_uncore(uncore, machine.uncore.emplace()); });
   top.section("events", [&](Section& events) {
     read_event(events, "stalls", machine.stall_event);
     read_event(events, "misses", machine.miss_event);

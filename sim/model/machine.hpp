@@ -35,6 +35,20 @@ struct Machine {
     /// So many busy cores of a socket reach `max`, and each further one lowers the clock. Zero is always `all_core`.
     std::size_t turbo_cores = 0;
   };
+  struct Uncore {
+    Frequency min;
+    Frequency max;
+    /// Zero gives a socket one folder for its die; otherwise it has so many fabric clusters and one for I/O.
+    std::size_t clusters = 0;
+    /// Below this clock, the memory bandwidth falls in proportion.
+    Frequency saturating;
+    /// What the firmware lowers it to by itself while all busy cores of the socket run below their nominal clock.
+    std::optional<Frequency> below_nominal;
+    /// The share of the uncore's power at `max` that follows the square of its clock, and of the memory latency that
+    /// follows its period.
+    double power_share = 0.6;
+    double latency_share = 0.3;
+  };
   struct Memory {
     /// Bytes per second and socket.
     double bandwidth = 0;
@@ -67,6 +81,8 @@ struct Machine {
   std::size_t threads = 1;
   std::size_t memory_domains = 1;
   Clocks clocks;
+  /// Nothing where its clock cannot be limited.
+  std::optional<Uncore> uncore;
   EventCode stall_event;
   EventCode miss_event;
   /// Nothing on a CPU that cannot count floating-point work.

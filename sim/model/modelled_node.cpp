@@ -4,9 +4,10 @@
 
 namespace ecos::sim {
 
-ModelledNode::ModelledNode(Machine machine, std::optional<Frequency> floor)
+ModelledNode::ModelledNode(Machine machine, std::optional<Frequency> floor, bool uncore)
     : model_(std::move(machine)),
       floor_(floor),
+      uncore_(uncore && model_.machine().uncore),
       counted_(model_.topology().cpu_limit()),
       metered_(model_.topology().socket_limit()) {}
 
@@ -16,10 +17,18 @@ std::vector<ClockDomain> ModelledNode::domains() const {
   std::erase_if(steps, [&](Frequency step) { return step < floor_; });
   std::vector<ClockDomain> domains;
   for (const Core& core : topology().cores) domains.push_back({core.cpus, limits.front(), steps});
+  if (!uncore_) return domains;
+  const Machine::Uncore& uncore = *model_.machine().uncore;
+  for (std::size_t socket = 0; socket < topology().socket_limit(); ++socket)
+    domains.push_back({topology().cpus_of(socket), uncore.max, steps_between(uncore.min, uncore.max), Knob::uncore});
   return domains;
 }
 
 void ModelledNode::set_cap(std::size_t /*node*/, std::size_t domain, Cap cap) {
+  if (domain >= topology().cores.size()) {
+    model_.set_uncore_limit(domain - topology().cores.size(), cap.value_or(model_.machine().uncore->max));
+    return;
+  }
   for (const Cpu cpu : topology().cores[domain].cpus)
     model_.set_limit(cpu, cap.value_or(model_.machine().limits().front()));
 }

@@ -5,10 +5,11 @@
 
 namespace ecos::sim {
 
-/// The physical model as the closed loop's hardware. Each core is a clock domain.
+/// The physical model as the closed loop's hardware. Each core is a clock domain, and with `uncore` so is each socket
+/// of a machine that has the knob.
 class ModelledNode final : public SimulatedNodes {
  public:
-  explicit ModelledNode(Machine machine, std::optional<Frequency> floor = std::nullopt);
+  explicit ModelledNode(Machine machine, std::optional<Frequency> floor = std::nullopt, bool uncore = false);
 
   NodeModel& model() { return model_; }
 
@@ -22,6 +23,7 @@ class ModelledNode final : public SimulatedNodes {
  private:
   NodeModel model_;
   std::optional<Frequency> floor_;
+  bool uncore_;
   std::vector<Activity> counted_;
   std::vector<Energy> metered_;
 };

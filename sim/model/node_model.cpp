@@ -24,7 +24,8 @@ NodeModel::NodeModel(Machine machine)
       topology_(machine_.topology()),
       threads_(topology_.cpu_limit(), {.limit = machine_.limits().front()}),
       domains_(topology_.memory_domain_limit()),
-      busy_cores_(topology_.socket_limit()) {
+      busy_cores_(topology_.socket_limit()),
+      uncore_limits_(topology_.socket_limit()) {
   for (const Core& core : topology_.cores) {
     Domain& domain = domains_[core.memory_domain];
     domain.socket = core.socket;
@@ -65,6 +66,11 @@ void NodeModel::follow_limit(Cpu cpu, Frequency limit) {
   if (threads_[cpu].limit == limit) return;
   settle();
   threads_[cpu].limit = limit;
+}
+
+void NodeModel::set_uncore_limit(std::size_t socket, Frequency limit) {
+  settle();
+  uncore_limits_[socket] = limit;
 }
 
 void NodeModel::set_online(Cpu cpu, bool online) {
@@ -159,6 +165,10 @@ const WorkloadPhase* NodeModel::phase_of(Cpu cpu) const {
 
 void NodeModel::solve_rates() {
   NodeLoad load = uncapped_load_;
+  for (std::size_t domain = 0; domain < domains_.size(); ++domain) {
+    const std::optional<Frequency> uncore = uncore_clock(domains_[domain].socket);
+    for (ThreadLoad& each : load.domains[domain]) each.uncore = uncore;
+  }
   for (Cpu cpu = 0; cpu < threads_.size(); ++cpu) {
     ThreadLoad& own = load.domains[core_of(cpu).memory_domain][threads_[cpu].place];
     own.clock = clock(cpu);
@@ -231,6 +241,17 @@ Frequency NodeModel::clock(Cpu cpu) const {
     if (threads_[sibling].online) limit = std::max(limit, threads_[sibling].limit);
   }
   return machine_.clock_under(limit, busy_cores_[core_of(cpu).socket]);
+}
+
+std::optional<Frequency> NodeModel::uncore_clock(std::size_t socket) const {
+  if (!machine_.uncore) return std::nullopt;
+  const Machine::Uncore& uncore = *machine_.uncore;
+  const auto slow_or_elsewhere = [&](Cpu cpu) {
+    return core_of(cpu).socket != socket || threads_[cpu].job == 0 || clock(cpu) < machine_.clocks.nominal;
+  };
+  const bool lowered = uncore.below_nominal && std::ranges::all_of(topology_.cpus(), slow_or_elsewhere);
+  const Frequency own_choice = lowered ? *uncore.below_nominal : uncore.max;
+  return std::clamp(std::min(own_choice, uncore_limits_[socket].value_or(uncore.max)), uncore.min, uncore.max);
 }
 
 Activity NodeModel::totals(Cpu cpu) const { return threads_[cpu].total.plus(threads_[cpu].rate, now_ - settled_); }

@@ -31,6 +31,8 @@ class NodeModel {
   void advance_to(Seconds time);
   /// A core runs under the highest of its online threads' limits. The clock follows after the machine's lag.
   void set_limit(Cpu cpu, Frequency limit);
+  /// Only on a machine with such a knob.
+  void set_uncore_limit(std::size_t socket, Frequency limit);
   void set_online(Cpu cpu, bool online);
   /// Without a length the job never ends. It displaces older jobs from its CPUs while it runs.
   int start(Workload workload, CpuSet cpus, std::optional<Seconds> length);
@@ -42,6 +44,7 @@ class NodeModel {
   Seconds time() const { return now_; }
   bool online(Cpu cpu) const { return threads_[cpu].online; }
   Frequency clock(Cpu cpu) const;
+  std::optional<Frequency> uncore_clock(std::size_t socket) const;
   Activity totals(Cpu cpu) const;
   SocketEnergy energy(std::size_t socket) const;
   Energy total_energy() const;
@@ -113,6 +116,7 @@ class NodeModel {
   std::vector<Domain> domains_;
   /// For each socket.
   std::vector<std::size_t> busy_cores_;
+  std::vector<Cap> uncore_limits_;
   /// What the threads do without limits, which speeds are measured against. A change of a limit leaves both alone.
   NodeLoad uncapped_load_;
   NodeRates uncapped_;

@@ -24,21 +24,37 @@ struct Times {
   double work_rate(double queueing) const { return present / total(queueing); }
 };
 
+/// What a slower uncore does, as factors.
+struct UncoreEffect {
+  double latency = 1;
+  double bandwidth = 1;
+  double power = 1;
+};
+
+UncoreEffect effect_of(const Machine& machine, std::optional<Frequency> clock) {
+  if (!machine.uncore || !clock) return {};
+  const Machine::Uncore& uncore = *machine.uncore;
+  const double share = *clock / uncore.max;
+  return {1 + uncore.latency_share * (1 / share - 1), std::min(*clock / uncore.saturating, 1.0),
+          1 - uncore.power_share * (1 - share * share)};
+}
+
 Times times_of(const Machine& machine, const ThreadLoad& load) {
   const WorkloadPhase& phase = *load.phase;
   const double cycles = phase.cpi * (1 + sibling_cost * static_cast<double>(load.sharing - 1));
   const double latency = phase.misses_per_instruction * machine.memory.latency.count() / phase.parallel_misses;
   const double uncapped = cycles / machine.clocks.all_core.si() + latency;
   const double waiting = load.at_barrier ? 0 : uncapped * phase.waiting / (1 - phase.waiting);
-  return {cycles / load.clock.si(), latency, waiting, phase.misses_per_instruction, 1 - load.at_barrier.value_or(0)};
+  return {cycles / load.clock.si(), latency * effect_of(machine, load.uncore).latency, waiting,
+          phase.misses_per_instruction, 1 - load.at_barrier.value_or(0)};
 }
 
 /// The delay per miss that holds the traffic to what the memory delivers.
-double queueing_delay(const Machine& machine, std::span<const Times> busy) {
+double queueing_delay(const Machine& machine, std::span<const Times> busy, double bandwidth) {
   double demand = 0;
   for (const Times& times : busy) demand += times.misses * times.work_rate(0);
   if (demand == 0) return 0;
-  const double limit = machine.memory.bandwidth / bytes_per_miss / static_cast<double>(machine.memory_domains);
+  const double limit = bandwidth / bytes_per_miss / static_cast<double>(machine.memory_domains);
   const double knee = machine.memory.knee;
   const double delivered = demand / std::pow(1 + std::pow(demand / limit, knee), 1 / knee);
 
@@ -74,11 +90,12 @@ DomainRates solve(const Machine& machine, std::span<const ThreadLoad> loads) {
   for (const ThreadLoad& load : loads) {
     if (load.phase) busy.push_back(times_of(machine, load));
   }
-  const double queueing = queueing_delay(machine, busy);
+  const UncoreEffect uncore = effect_of(machine, loads.empty() ? std::nullopt : loads.front().uncore);
+  const double queueing = queueing_delay(machine, busy, machine.memory.bandwidth * uncore.bandwidth);
 
   const Machine::PowerModel& power = machine.power;
   const auto domains = static_cast<double>(machine.memory_domains);
-  DomainRates rates{{}, power.uncore / domains, power.dram_idle / domains};
+  DomainRates rates{{}, power.uncore * uncore.power / domains, power.dram_idle / domains};
   rates.threads.reserve(loads.size());
   auto times = busy.begin();
   for (const ThreadLoad& load : loads) {

@@ -20,6 +20,8 @@ struct ThreadLoad {
   std::size_t sharing = 1;
   /// Only for a rank in lockstep: the share of its time in which it polls, for other ranks and for the network.
   std::optional<double> at_barrier;
+  /// The same for all threads of a memory domain. Nothing means the fastest.
+  std::optional<Frequency> uncore;
 };
 
 /// Event counts, or their rates per second.

@@ -14,8 +14,9 @@ Result<Seconds> parse_delay(std::string_view text) { return parse_duration(text,
 
 }  // namespace
 
-ControlFiles::ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufreq, MsrFiles& msrs, EnergyFiles& energy)
-    : model_(model), cpufreq_(cpufreq), msrs_(msrs), energy_(energy) {
+ControlFiles::ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufreq, UncoreFiles& uncore, MsrFiles& msrs,
+                           EnergyFiles& energy)
+    : model_(model), cpufreq_(cpufreq), uncore_(uncore), msrs_(msrs), energy_(energy) {
   tree.text("class/ecos-sim/truth", [this] { return to_text(truth()); });
   tree.file("class/ecos-sim/fault", 0200).write = [this](TreeEntry::Handle, std::uint64_t, std::string_view command) {
     return error_number(inject(command));
@@ -88,6 +89,10 @@ Result<> ControlFiles::inject_clock_fault(std::string_view kind, std::span<const
     cpufreq_.refuse_writes(ECOS_TRY(CpuSet::parse(arguments[0])), ECOS_TRY(parse_bool(arguments[1])));
   } else if (kind == "ignore-limits") {
     cpufreq_.ignore_limits(ECOS_TRY(parse_bool(arguments[0])));
+  } else if (kind == "ignore-uncore-limits") {
+    uncore_.ignore_limits(ECOS_TRY(parse_bool(arguments[0])));
+  } else if (kind == "lock-uncore") {
+    uncore_.lock(ECOS_TRY(parse_bool(arguments[0])));
   } else if (kind == "write-delay") {
     cpufreq_.set_delay(ECOS_TRY(parse_delay(arguments[0])));
   } else if (kind == "driver") {
@@ -104,7 +109,9 @@ Json ControlFiles::truth() const {
              {"work_s", model_.total_work()},
              {"energy_j", model_.total_energy()}};
   for (std::size_t socket = 0; socket < model_.machine().sockets; ++socket) {
-    truth["sockets"].push_back({{"package_j", model_.energy(socket).package}, {"dram_j", model_.energy(socket).dram}});
+    truth["sockets"].push_back({{"package_j", model_.energy(socket).package},
+                                {"dram_j", model_.energy(socket).dram},
+                                {"uncore_hz", model_.uncore_clock(socket)}});
   }
   for (const Cpu cpu : model_.topology().cpus()) {
     const Activity total = model_.totals(cpu);
@@ -122,6 +129,16 @@ Json ControlFiles::truth() const {
                                  {"limit_hz", policy.limit},
                                  {"writes", policy.writes},
                                  {"lowest_request_hz", policy.lowest_request}});
+  }
+  truth["uncores"] = Json::array();
+  for (const UncoreFiles::Unit& unit : uncore_.units()) {
+    truth["uncores"].push_back({{"name", unit.name},
+                                {"socket", unit.socket},
+                                {"io", unit.io},
+                                {"min_hz", unit.min},
+                                {"max_hz", unit.max},
+                                {"writes", unit.writes},
+                                {"lowest_max_hz", unit.lowest_max}});
   }
   return truth;
 }

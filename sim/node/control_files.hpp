@@ -6,6 +6,7 @@
 #include "ecos/sim/node/cpufreq_files.hpp"
 #include "ecos/sim/node/energy_files.hpp"
 #include "ecos/sim/node/msr_files.hpp"
+#include "ecos/sim/node/uncore_files.hpp"
 
 namespace ecos::sim {
 
@@ -13,7 +14,8 @@ namespace ecos::sim {
 /// `fault` breaks things. docs/simulator.md describes them.
 class ControlFiles {
  public:
-  ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufreq, MsrFiles& msrs, EnergyFiles& energy);
+  ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufreq, UncoreFiles& uncore, MsrFiles& msrs,
+               EnergyFiles& energy);
 
   Json truth() const;
 
@@ -24,6 +26,7 @@ class ControlFiles {
 
   NodeModel& model_;
   CpufreqFiles& cpufreq_;
+  UncoreFiles& uncore_;
   MsrFiles& msrs_;
   EnergyFiles& energy_;
   /// A job lives for as long as the file that started it is open.

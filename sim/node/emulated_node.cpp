@@ -46,9 +46,10 @@ Result<int> run_node(const NodeOptions& options) {
   FileTree tree;
   add_topology_files(tree, model);
   CpufreqFiles cpufreq(tree, model);
+  UncoreFiles uncore(tree, model);
   MsrFiles msrs(tree, model);
   EnergyFiles energy(tree, model);
-  ControlFiles control(tree, model, cpufreq, msrs, energy);
+  ControlFiles control(tree, model, cpufreq, uncore, msrs, energy);
 
   const Fd signals = ECOS_TRY(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT}));
   const Sandbox sandbox = ECOS_TRY(start_in_sandbox(options.command, options.host_cpufreq));

@@ -10,7 +10,7 @@ class StallClockPolicy final : public Policy {
  public:
   explicit StallClockPolicy(double max_slowdown) : max_slowdown_(max_slowdown) {}
 
-  void wish(const PolicyInput& input, std::span<Choice> wishes, Effects& /*effects*/) override {
+  void wish(const PolicyInput& input, std::span<ThreadWish> wishes, Effects& /*effects*/) override {
     for (std::size_t i = 0; i < wishes.size(); ++i) {
       const ThreadView& thread = input.threads[i];
       const ClockDomain& domain = input.domains[thread.domain];
@@ -18,9 +18,9 @@ class StallClockPolicy final : public Policy {
       const double core_time = (1 - stalls) * (thread.in_force.value_or(domain.baseline) / domain.baseline);
       const double sensitivity = core_time / (core_time + stalls);
       const Frequency least = domain.baseline * (sensitivity / (sensitivity + max_slowdown_));
-      wishes[i] = {std::nullopt, Reason::compute_bound};
+      wishes[i].core = {std::nullopt, Reason::compute_bound};
       for (const Frequency step : domain.steps) {
-        if (step >= least) wishes[i] = {step, Reason::memory_bound};
+        if (step >= least) wishes[i].core = {step, Reason::memory_bound};
       }
     }
   }
@@ -31,7 +31,7 @@ class StallClockPolicy final : public Policy {
 
 class CuttlefishPolicy final : public Policy {
  public:
-  void wish(const PolicyInput& input, std::span<Choice> wishes, Effects& /*effects*/) override {
+  void wish(const PolicyInput& input, std::span<ThreadWish> wishes, Effects& /*effects*/) override {
     ThreadSample all;
     for (const ThreadView& thread : input.threads) all += input.sample.threads[thread.cpu];
     Power power;
@@ -41,7 +41,7 @@ class CuttlefishPolicy final : public Policy {
     Search& search = bins_[std::lround(std::log2(1 + 1000 * all.misses / std::max(all.instructions, 1.0)))];
     const auto cap = [&] { return search.step == 0 ? Cap() : Cap(steps[search.step - 1]); };
     if (input.threads.front().in_force == cap()) search.add(power.si() / all.instructions, steps.size());
-    std::ranges::fill(wishes, Choice{cap(), Reason::probing});
+    std::ranges::fill(wishes, ThreadWish{{cap(), Reason::probing}});
   }
 
  private:

@@ -13,7 +13,14 @@ namespace {
 
 constexpr std::size_t most_clocks = 64;
 
-Result<> add_row(const RowReader& row, Curve& curve) {
+/// A curve's rows, by the uncore's clock, which is zero in a file without that column.
+using Sweeps = std::map<Frequency, std::vector<CurvePoint>, std::greater<>>;
+
+Result<> add_row(const RowReader& row, Curve& curve, Sweeps& sweeps) {
+  // Such a run left the uncore to the firmware, so it lies on neither knob's curve.
+  if (lower_case(row.text("uncore_mhz")) == "default") return {};
+  const Frequency uncore = megahertz(row.text("uncore_mhz").empty() ? 0 : ECOS_TRY(row.number("uncore_mhz", 100, 1e4)));
+  std::vector<CurvePoint>& points = sweeps[uncore];
   curve.cpu = row.text("cpu");
   curve.cores = ECOS_TRY(row.number("cores", 1, 1e6));
   curve.sockets = ECOS_TRY(row.number("sockets", 1, 1e4));
@@ -22,17 +29,40 @@ Result<> add_row(const RowReader& row, Curve& curve) {
   point.time = Seconds(ECOS_TRY(row.number("seconds", 1e-6, 1e8)));
   point.instructions = ECOS_TRY(row.number("instructions", 1, 1e22));
   point.misses = ECOS_TRY(row.number("memory_gb", 0, 1e12)) * 1e9 / bytes_per_miss;
+  if (point.misses == 0) point.misses = ECOS_TRY(row.number("llc_miss_requests", 0, 1e22));
   point.package = watts(ECOS_TRY(row.number("package_w", 1e-3, 1e6)));
   point.dram = watts(ECOS_TRY(row.number("dram_w", 0, 1e6)));
-  if (std::ranges::find(curve.points, point.clock, &CurvePoint::clock) != curve.points.end()) {
+  if (std::ranges::find(points, point.clock, &CurvePoint::clock) != points.end()) {
     return bad_input("{}:{}: {} already has a row for {}; keep one, or their mean", row.file, row.row.line,
                      quote(curve.name), show(point.clock));
   }
-  if (curve.points.size() == most_clocks) {
+  if (points.size() == most_clocks || sweeps.size() > most_clocks) {
     return bad_input("{}:{}: {} has more than {} clocks; use fewer", row.file, row.row.line, quote(curve.name),
                      most_clocks);
   }
-  curve.points.push_back(point);
+  points.push_back(point);
+  return {};
+}
+
+/// The core's curve is that of the fastest uncore, and the uncore's that of the fastest core clock.
+Result<> take_sweeps(const Sweeps& sweeps, Curve& curve) {
+  if (sweeps.size() > 1 && sweeps.contains(Frequency()))
+    return bad_input("{} has uncore_mhz in only some rows; fill it in for all", quote(curve.name));
+  if (!sweeps.empty()) curve.points = sweeps.begin()->second;
+  std::ranges::sort(curve.points, std::greater(), &CurvePoint::clock);
+  for (const auto& [uncore, points] : sweeps) {
+    if (sweeps.size() == 1) break;
+    const CurvePoint& top = curve.points.front();
+    const auto point = std::ranges::find(points, top.clock, &CurvePoint::clock);
+    if (point == points.end()) {
+      return bad_input("{} has no row for an uncore at {} with the cores at {}; add it", quote(curve.name),
+                       show(uncore), show(top.clock));
+    }
+    curve.uncore.push_back({uncore, point->time / top.time, point->instructions / top.instructions,
+                            top.misses > 0 ? point->misses / top.misses : 1, top.power() - point->power()});
+  }
+  if (curve.points.size() < 2 && curve.uncore.empty())
+    return bad_input("{} has one clock only; add another", quote(curve.name));
   return {};
 }
 
@@ -73,31 +103,36 @@ std::size_t Curve::oracle(double max_slowdown) const {
   return best;
 }
 
+std::size_t Curve::uncore_oracle(double max_slowdown) const {
+  std::size_t best = 0;
+  for (std::size_t point = 1; point < uncore.size(); ++point) {
+    if (uncore[point].slowness - 1 <= max_slowdown && uncore_saving(point) > uncore_saving(best)) best = point;
+  }
+  return best;
+}
+
 bool Curve::can_save() const { return oracle(1e300) > 0; }
 
 bool Curve::same_clocks(const Curve& other) const {
-  return std::ranges::equal(points, other.points, {}, &CurvePoint::clock, &CurvePoint::clock);
+  return std::ranges::equal(points, other.points, {}, &CurvePoint::clock, &CurvePoint::clock) &&
+         std::ranges::equal(uncore, other.uncore, {}, &UncorePoint::clock, &UncorePoint::clock);
 }
 
 Result<std::vector<Curve>> parse_curves(std::string_view text, const std::string& name) {
   const CsvTable table = ECOS_TRY(
       parse_curve_table(text, name, {"cores", "sockets", "clock_mhz", "seconds", "instructions", "package_w"}));
   std::vector<Curve> curves;
+  std::map<std::string, Sweeps> sweeps;
   std::map<std::string, std::pair<std::size_t, std::size_t>> index_and_line;
   for (const CsvRow& row : table.rows) {
     const RowReader reader{table, row, name};
     const auto [entry, fresh] = index_and_line.try_emplace(ECOS_TRY(reader.curve()), curves.size(), row.line);
     if (fresh) curves.push_back({.name = entry->first});
-    ECOS_TRY(add_row(reader, curves[entry->second.first]));
+    ECOS_TRY(add_row(reader, curves[entry->second.first], sweeps[entry->first]));
   }
   if (curves.empty()) return bad_input("{}: no rows; add one for each curve and clock", name);
-  for (Curve& curve : curves) {
-    if (curve.points.size() < 2) {
-      return bad_input("{}:{}: {} has one clock only; add another", name, index_and_line[curve.name].second,
-                       quote(curve.name));
-    }
-    std::ranges::sort(curve.points, std::greater(), &CurvePoint::clock);
-  }
+  for (Curve& curve : curves)
+    ECOS_TRY(at(fmt::format("{}:{}", name, index_and_line[curve.name].second), take_sweeps(sweeps[curve.name], curve)));
   return curves;
 }
 

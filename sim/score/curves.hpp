@@ -23,6 +23,16 @@ struct CurvePoint {
   Energy energy() const { return power() * time; }
 };
 
+/// What a cap on the uncore does to a program whose cores run at full speed.
+struct UncorePoint {
+  Frequency clock;
+  /// Time, instructions and misses for the same work, as multiples.
+  double slowness = 1;
+  double instructions = 1;
+  double misses = 1;
+  Power saved;
+};
+
 /// No public sweep has stall counters, so a replay assumes them. docs/scorecard.md gives the formulas.
 enum class Stalls : std::uint8_t { tight, loose, hidden };
 inline constexpr Names<Stalls, 3> stall_names{{"tight", "loose", "hidden"}};
@@ -35,6 +45,8 @@ struct Curve {
   double sockets = 1;
   /// Fastest first.
   std::vector<CurvePoint> points;
+  /// Fastest first, which is no cap; empty without that knob.
+  std::vector<UncorePoint> uncore;
 
   double slowdown(std::size_t point) const { return points[point].time / points.front().time - 1; }
   double saving(std::size_t point) const { return 1 - points[point].energy() / points.front().energy(); }
@@ -43,7 +55,12 @@ struct Curve {
   double stall_ratio(std::size_t point, Stalls assumption) const;
   /// The measured clock with the least energy within the budget.
   std::size_t oracle(double max_slowdown) const;
-  /// Whether any clock, used for any share of the time, saves energy.
+  double uncore_saving(std::size_t point) const {
+    return 1 - (1 - uncore[point].saved / points.front().power()) * uncore[point].slowness;
+  }
+  /// The same among the uncore's clocks.
+  std::size_t uncore_oracle(double max_slowdown) const;
+  /// Whether any core clock, used for any share of the time, saves energy.
   bool can_save() const;
   bool same_clocks(const Curve& other) const;
 };

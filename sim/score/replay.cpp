@@ -1,11 +1,36 @@
 #include "ecos/sim/score/replay.hpp"
 
+#include <set>
+
 #include "ecos/sim/score/baselines.hpp"
+#include "ecos/sim/score/peers.hpp"
 
 namespace ecos::sim {
 namespace {
 
-Governor make_governor(const SimulatedNodes& nodes, const ReplaySettings& settings) {
+std::vector<const Curve*> known_beforehand(const Scene& scene, std::span<const Curve> curves) {
+  std::set<const Curve*> own;
+  for (const Gang& gang : scene.gangs) {
+    for (const Stage& stage : gang.stages) {
+      for (const Task& task : stage.tasks) own.insert(task.curve);
+    }
+  }
+  own.erase(nullptr);
+  std::vector<const Curve*> known;
+  for (const Curve& curve : curves) {
+    if (!own.contains(&curve) && curve.cpu == (*own.begin())->cpu && curve.same_clocks(**own.begin()))
+      known.push_back(&curve);
+  }
+  return known;
+}
+
+Governor make_governor(const Scene& scene, const SimulatedNodes& nodes, const ReplaySettings& settings) {
+  if (settings.policy == Contender::ear) {
+    return {nodes.topology(), nodes.domains(),
+            make_ear_policy(known_beforehand(scene, settings.known), settings.max_slowdown)};
+  }
+  if (settings.policy == Contender::geopm)
+    return {nodes.topology(), nodes.domains(), make_geopm_policy(known_beforehand(scene, settings.known))};
   if (settings.policy == Contender::stall_clock)
     return {nodes.topology(), nodes.domains(), make_stall_clock_policy(settings.max_slowdown)};
   if (settings.policy == Contender::cuttlefish) return {nodes.topology(), nodes.domains(), make_cuttlefish_policy()};
@@ -25,7 +50,7 @@ Outcome replay(const Scene& scene, const ReplaySettings& settings) {
   const LoopTiming timing{.interval = scene.interval,
                           .first_index = static_cast<std::int64_t>(random() % 1'000'000'000),
                           .cap_delay = scene.cap_delay};
-  ClosedLoop loop(nodes, timing, [&] { return make_governor(nodes, settings); });
+  ClosedLoop loop(nodes, timing, [&] { return make_governor(scene, nodes, settings); });
   for (Constraint& constraint : loop.constraints()) {
     if (scene.under_slurm) constraint = {.job = 1, .nodes = scene.nodes};
   }

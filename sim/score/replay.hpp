@@ -4,8 +4,9 @@
 
 namespace ecos::sim {
 
-enum class Contender : std::uint8_t { budget, threshold, fixed, stall_clock, cuttlefish };
-inline constexpr Names<Contender, 5> contender_names{{"budget", "threshold", "fixed", "stall-clock", "cuttlefish"}};
+enum class Contender : std::uint8_t { budget, threshold, fixed, stall_clock, cuttlefish, ear, geopm };
+inline constexpr Names<Contender, 7> contender_names{
+    {"budget", "threshold", "fixed", "stall-clock", "cuttlefish", "ear", "geopm"}};
 
 struct ReplaySettings {
   Contender policy = Contender::budget;
@@ -13,6 +14,8 @@ struct ReplaySettings {
   double max_slowdown = 0.03;
   std::optional<Frequency> fixed_cap;
   std::uint64_t seed = 1;
+  /// The peers may learn beforehand from those of these that have the scene's CPU and clocks, but for its own.
+  std::span<const Curve> known;
 };
 
 struct Outcome {
@@ -27,7 +30,8 @@ struct Outcome {
 /// Runs the scene through the daemon's own governor.
 Outcome replay(const Scene& scene, const ReplaySettings& settings);
 
-/// What an oracle saves that knows the scene, free of noise, and holds all CPUs at the best clock within the budget.
+/// What an oracle saves that knows the scene, free of noise, and holds all CPUs at the best core clock within the
+/// budget.
 double best_single_clock_saving(Scene scene, double max_slowdown);
 
 }  // namespace ecos::sim

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ecos/sim/score/uncore.hpp"
+
 namespace ecos::sim {
 namespace {
 
@@ -12,20 +14,6 @@ constexpr double power_noise = 0.01;
 constexpr double count_noise = 0.02;
 constexpr int turbo_steps = 4;
 constexpr Frequency turbo_step = megahertz(200);
-
-/// By clock: how much of the fall in power from the fastest clock comes in sudden steps. Those are the uncore's, which
-/// slows down only once all cores of its socket have. A fall is sudden as far as it exceeds twice the median one.
-std::vector<Power> sudden_falls(const Curve& curve) {
-  std::vector<Power> falls;
-  for (std::size_t i = 1; i < curve.points.size(); ++i)
-    falls.push_back(curve.points[i - 1].power() - curve.points[i].power());
-  std::vector<Power> sorted = falls;
-  std::ranges::sort(sorted);
-  const Power usual = std::max(sorted[sorted.size() / 2], Power()) * 2;
-  std::vector<Power> sums{Power()};
-  for (const Power fall : falls) sums.push_back(sums.back() + std::max(fall - usual, Power()));
-  return sums;
-}
 
 }  // namespace
 
@@ -64,16 +52,26 @@ void ReplayedNodes::add_rates(const Curve& curve) {
   // What a curve retires beyond its fewest instructions is polling, which holds no flops.
   const double useful = std::ranges::min(curve.points, {}, &CurvePoint::instructions).instructions;
   clocks_.clear();
+  uncore_clocks_.clear();
+  for (const CurvePoint& point : curve.points) clocks_.push_back(point.clock);
+  for (const UncorePoint& point : curve.uncore) uncore_clocks_.push_back(point.clock);
   rates_[nullptr].clear();
-  for (std::size_t i = 0; i < curve.points.size(); ++i) {
-    const CurvePoint& point = curve.points[i];
-    const double thread_seconds = point.time.count() * curve.cores;
-    const Power shared = (sudden.back() - sudden[i]) / threads;
-    const Power own = point.power() / threads - shared;
-    clocks_.push_back(point.clock);
-    rates_[&curve].push_back({1 + curve.slowdown(i), point.instructions / thread_seconds, useful / thread_seconds,
-                              point.misses / thread_seconds, curve.stall_ratio(i, instruments_.stalls), own, shared});
-    rates_[nullptr].push_back({1, point.clock.si(), 0, 0, 0, own, shared});
+  for (std::size_t uncore = 0; uncore < std::max<std::size_t>(curve.uncore.size(), 1); ++uncore) {
+    for (std::size_t i = 0; i < curve.points.size(); ++i) {
+      const CurvePoint& point = curve.points[i];
+      const UncorePoint cap = beyond_firmware(curve, uncore, sudden[i]);
+      const double thread_seconds = point.time.count() * curve.cores * cap.slowness;
+      const Power shared = (sudden.back() - sudden[i]) / threads;
+      const Power own = point.power() / threads - shared;
+      // The time that the uncore adds is all stalls.
+      const double most_stalls = instruments_.stalls == Stalls::hidden ? 0.5 : 1;
+      const double stalls = curve.stall_ratio(i, instruments_.stalls);
+      rates_[&curve].push_back(
+          {(1 + curve.slowdown(i)) * cap.slowness, point.instructions * cap.instructions / thread_seconds,
+           useful / thread_seconds, point.misses * cap.misses / thread_seconds,
+           stalls + (most_stalls - stalls) * (1 - 1 / cap.slowness), own, shared - cap.saved / threads});
+      rates_[nullptr].push_back({1, point.clock.si(), 0, 0, 0, own, rates_[&curve].back().shared_power});
+    }
   }
 }
 
@@ -85,13 +83,26 @@ std::vector<ClockDomain> ReplayedNodes::domains() const {
   std::vector<ClockDomain> domains;
   for (const Core& core : topology_.cores)
     domains.push_back({core.cpus, limits.front(), {limits.begin() + 1, limits.end()}});
+  for (std::size_t socket = 0; socket < scene_.sockets && !uncore_clocks_.empty(); ++socket) {
+    domains.push_back({topology_.cpus_of(socket),
+                       uncore_clocks_.front(),
+                       {uncore_clocks_.begin() + 1, uncore_clocks_.end()},
+                       Knob::uncore});
+  }
   return domains;
 }
 
 void ReplayedNodes::set_cap(std::size_t node, std::size_t domain, Cap cap) {
+  const auto point_among = [&](const std::vector<Frequency>& clocks) {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(clocks, [&](Frequency clock) { return cap && clock > *cap; }));
+  };
+  if (domain >= topology_.cores.size()) {
+    nodes_[node].sockets[domain - topology_.cores.size()].first_rates = point_among(uncore_clocks_) * clocks_.size();
+    return;
+  }
   const Core& core = topology_.cores[domain];
-  const auto above = std::ranges::count_if(clocks_, [&](Frequency clock) { return cap && clock > *cap; });
-  for (const Cpu cpu : core.cpus) nodes_[node].threads[cpu].point = static_cast<std::size_t>(above);
+  for (const Cpu cpu : core.cpus) nodes_[node].threads[cpu].point = point_among(clocks_);
   std::size_t& fastest = nodes_[node].sockets[core.socket].fastest_point;
   fastest = clocks_.size();
   for (const Thread& thread : nodes_[node].threads) {
@@ -125,7 +136,8 @@ Seconds ReplayedNodes::run_stage(GangState& state, Seconds span) {
   double slowness = 0;
   double uncapped_slowness = 0;
   for (const Member& member : state.members) {
-    slowness = std::max(slowness, stage.network + working_time(member, member.thread->point));
+    slowness =
+        std::max(slowness, stage.network + working_time(member, member.socket->first_rates + member.thread->point));
     uncapped_slowness = std::max(uncapped_slowness, stage.network + working_time(member, 0));
   }
   span = std::min(span, state.left * slowness);
@@ -134,9 +146,10 @@ Seconds ReplayedNodes::run_stage(GangState& state, Seconds span) {
   const Polling polling = state.gang->polling.value_or(Polling());
   for (const Member& member : state.members) {
     Thread& thread = *member.thread;
-    const Rates& rates = (*member.rates)[thread.point];
+    const std::size_t first = member.socket->first_rates;
+    const Rates& rates = (*member.rates)[first + thread.point];
     const double clock = clocks_[thread.point].si();
-    const double working = done.count() * working_time(member, thread.point);
+    const double working = done.count() * working_time(member, first + thread.point);
     const double spinning = state.gang->polling ? span.count() - working : 0;
     const double work = working * thread.luck * stage.rate;
     const double polled = spinning * clock * polling.instructions_per_cycle;
@@ -147,7 +160,7 @@ Seconds ReplayedNodes::run_stage(GangState& state, Seconds span) {
                       .misses = work * rates.misses,
                       .busy = Seconds(working + spinning),
                       .flops = flops + polled * polling.flops_per_instruction};
-    const Energy energy = (rates.own_power + (*member.rates)[member.socket->fastest_point].shared_power) * span;
+    const Energy energy = (rates.own_power + (*member.rates)[first + member.socket->fastest_point].shared_power) * span;
     member.socket->energy += energy;
     if (!stage.counts) continue;
     energy_ += energy;

@@ -41,7 +41,8 @@ class ReplayedNodes final : public SimulatedNodes {
   Truth truth() const;
 
  private:
-  /// One thread at one clock. Counts are per second of work.
+  /// One thread at one clock of each knob. A curve has them for each core clock, uncore clock by uncore clock.
+  /// Counts are per second of work.
   struct Rates {
     double slowness = 1;
     double instructions = 0;
@@ -62,6 +63,8 @@ class ReplayedNodes final : public SimulatedNodes {
   };
   struct Socket {
     std::size_t fastest_point = 0;
+    /// Where the rates of its uncore's clock begin.
+    std::size_t first_rates = 0;
     Energy energy;
   };
   struct Node {
@@ -97,6 +100,7 @@ class ReplayedNodes final : public SimulatedNodes {
   std::mt19937_64 random_;
   std::normal_distribution<> normal_;
   std::vector<Frequency> clocks_;
+  std::vector<Frequency> uncore_clocks_;
   std::map<const Curve*, std::vector<Rates>> rates_;
   std::vector<Node> nodes_;
   std::vector<GangState> gangs_;

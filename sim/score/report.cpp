@@ -8,6 +8,7 @@
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/model/rate_trace.hpp"
 #include "ecos/sim/score/scorecard.hpp"
+#include "ecos/sim/score/uncore.hpp"
 
 namespace ecos::sim {
 namespace {
@@ -42,12 +43,19 @@ Json to_json(const CaseScore& score, const char* name_key) {
           {"transitions_per_sample", score.transitions}};
 }
 
+/// The better of the two knobs, each used alone.
 Entrant oracle_of(std::span<const Curve> curves, double max_slowdown) {
   Entrant oracle{"oracle", {}};
   for (const Curve& curve : curves) {
     const std::size_t point = curve.oracle(max_slowdown);
-    const double slowdown = curve.slowdown(point);
-    oracle.scores.push_back({curve.name, slowdown, curve.saving(point), slowdown, slowdown, curve.saving(point)});
+    double slowdown = curve.slowdown(point);
+    double saving = curve.saving(point);
+    if (const std::size_t uncore = curve.uncore_oracle(max_slowdown);
+        uncore > 0 && curve.uncore_saving(uncore) > saving) {
+      slowdown = curve.uncore[uncore].slowness - 1;
+      saving = curve.uncore_saving(uncore);
+    }
+    oracle.scores.push_back({curve.name, slowdown, saving, slowdown, slowdown, saving});
   }
   return oracle;
 }
@@ -88,8 +96,8 @@ std::vector<Entrant> enter_policies(std::span<const Curve> curves, const ScoreOp
   };
   std::vector<Entrant> entrants{enter(options.replay.policy), oracle_of(curves, settings.max_slowdown)};
   if (options.one_policy) return entrants;
-  for (const Contender policy :
-       {Contender::fixed, Contender::threshold, Contender::stall_clock, Contender::cuttlefish}) {
+  for (const Contender policy : {Contender::fixed, Contender::threshold, Contender::stall_clock, Contender::cuttlefish,
+                                 Contender::ear, Contender::geopm}) {
     entrants.push_back(enter(policy));
   }
   return entrants;
@@ -230,23 +238,36 @@ Result<> score_traces(std::span<const Curve> curves, const ScoreOptions& options
 
 }  // namespace
 
-Result<int> run_score(const ScoreOptions& options) {
+Result<int> run_score(ScoreOptions options) {
   if (options.svg && options.suite != Suite::curves)
     return bad_input("--svg draws the suite curves only; leave out --suite");
   if (options.ranks && options.suite != Suite::ranks)
     return bad_input("--ranks is for the suite ranks; add --suite ranks");
   if (!options.traces.empty() && options.suite != Suite::traces)
     return bad_input("--traces is for the suite traces; add --suite traces");
-  const std::vector<Curve> curves = options.curves ? ECOS_TRY(load_curves(*options.curves)) : model_curves();
+  std::vector<Curve> curves = options.curves ? ECOS_TRY(load_curves(*options.curves)) : model_curves();
+  const auto swept =
+      static_cast<std::size_t>(std::ranges::count_if(curves, [](const Curve& curve) { return !curve.uncore.empty(); }));
+  const bool modelled = options.uncore && swept < curves.size();
+  if (modelled) std::ranges::for_each(curves, model_uncore);
+  options.replay.known = curves;
   Json json{{"simulated", true},
             {"policy", contender_names.of(options.replay.policy)},
             {"stalls", stall_names.of(options.replay.instruments.stalls)},
             {"flops", options.replay.instruments.flops},
+            {"uncore", modelled    ? "modelled"
+                       : swept > 0 ? "measured"
+                                   : "off"},
             {"max_slowdown", options.replay.max_slowdown},
             {"seed", options.replay.seed},
             {"seeds", options.seeds}};
-  std::string text = fmt::format("Simulated on {} {} curves; {}\n\n", curves.size(),
+  std::string text = fmt::format("Simulated on {} {} curves; {}\n", curves.size(),
                                  options.curves ? "given" : "modelled", conditions(options));
+  if (modelled || swept > 0) {
+    text += fmt::format("The uncore is a second knob, {}. What both knobs do together is assumed.\n",
+                        modelled ? "with a modelled curve" : "with its given curve");
+  }
+  text += '\n';
   constexpr std::array suites{score_curves, score_applications, score_hazards, score_ranks, score_traces};
   ECOS_TRY(suites.at(static_cast<std::size_t>(options.suite))(curves, options, json, text));
   if (options.json) print_json(json);

@@ -1,6 +1,6 @@
 #include "ecos/clocks/limit.hpp"
 
-#include "ecos/clocks/domains.hpp"
+#include "ecos/clocks/core_clock.hpp"
 #include "support.hpp"
 
 namespace ecos {

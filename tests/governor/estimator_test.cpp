@@ -3,14 +3,14 @@
 #include <bit>
 #include <random>
 
-#include "ecos/governor/estimator/core_clock.hpp"
+#include "ecos/governor/estimator/step_model.hpp"
 #include "ecos/governor/estimator/transition.hpp"
 #include "support.hpp"
 
 namespace ecos::budget {
 namespace {
 
-CoreClock four_steps(Frequency full_speed = megahertz(2800)) {
+StepModel four_steps(Frequency full_speed = megahertz(2800)) {
   return {Ladder({{0}, megahertz(2800), {megahertz(2400), megahertz(2000), megahertz(1600), megahertz(1200)}}),
           full_speed};
 }
@@ -91,8 +91,8 @@ TEST(Estimator, NeedsNothingOfAKnobButItsPrior) {
   for (std::size_t step = 1; step < 4; ++step) EXPECT_NEAR(estimator.effect(step), effects.at(step), 0.002);
 }
 
-TEST(CoreClock, CapsAboveTheRealClockCostNothing) {
-  const CoreClock clock = four_steps(megahertz(2300));
+TEST(StepModel, CapsAboveTheRealClockCostNothing) {
+  const StepModel clock = four_steps(megahertz(2300));
   EXPECT_EQ(clock.most_lost(1), 0);
   EXPECT_NEAR(clock.most_lost(2), 1 - 2000.0 / 2300, 1e-12);
 }

@@ -36,6 +36,18 @@ TEST(Curves, ReadAsASpreadsheetSavesThem) {
   EXPECT_NEAR(curves->front().slowdown(1), 0.05, 1e-9);
 }
 
+TEST(Curves, TakeASweepOfTheUncoreBesideTheCores) {
+  const std::string rows =
+      "curve,cores,sockets,clock_mhz,uncore_mhz,seconds,instructions,package_w\n"
+      "a,1,1,2000,2400,10,1e10,100\na,1,1,1000,2400,20,1e10,60\na,1,1,2000,default,10,1e10,99\n"
+      "a,1,1,2000,1200,11,1e10,70\na,1,1,2000,1800,10.1,1e10,85\n";
+  const Curve curve = parse_curves(rows, "")->front();
+  EXPECT_EQ(curve.points.size(), 2U);
+  EXPECT_NEAR(curve.uncore_saving(curve.uncore_oracle(0.03)), 1 - 0.85 * 1.01, 1e-9);
+  EXPECT_THAT(error_of(parse_curves(rows + "a,1,1,1000,800,30,1e10,50\n", "c.csv")),
+              HasSubstr("no row for an uncore at 0.80 GHz"));
+}
+
 TEST(Curves, ErrorsNameTheLineAndTheColumn) {
   EXPECT_THAT(error_for("a,x,1,1,2.8,10,1,0,90,10,1\n"), HasSubstr("c.csv:2: clock_mhz: \"2.8\""));
   EXPECT_THAT(error_for("a,x,1,1,2800,10,5,1,0,90,10,1\n"), HasSubstr("c.csv:2: the row does not match"));

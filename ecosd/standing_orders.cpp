@@ -1,0 +1,92 @@
+#include "ecos/ecosd/standing_orders.hpp"
+
+#include "ecos/base/time.hpp"
+
+namespace ecos {
+namespace {
+
+struct LimitWording {
+  std::string_view explanation;
+  /// Empty where nothing is amiss.
+  std::string_view remedy;
+};
+
+/// Parallel to `limit_state_names`.
+constexpr std::array<LimitWording, limit_state_names.size()> limit_wordings{{
+    {"in force, and no cap is needed so far", ""},
+    {"caps hold the node at it", ""},
+    {"unreachable, for the node draws more at the lowest clocks that ECOS can set",
+     "raise the limit, lower floor in the config, or take work off the node"},
+    {"not enforced, for no meter tells the node's power", "see ecosctl check and the kernel log"},
+    {"not enforced, for ecosd only observes", "set mode: control in the config, and reload"},
+    {"not enforced while ECOS is paused", "run: ecosctl resume"},
+    {"the config's is lifted", ""},
+}};
+
+std::size_t place_of(std::string_view state) {
+  return static_cast<std::size_t>(std::ranges::find(limit_state_names, state) - limit_state_names.begin());
+}
+
+}  // namespace
+
+void StandingOrders::load() {
+  configured_ = {.limit_w = config_.power_limit};
+  pause_.given = load_order(config_.state_dir, OrderKind::pause).value_or(Order());
+  const auto limit = load_order(config_.state_dir, OrderKind::limit);
+  limit_.given = limit.value_or(std::nullopt);
+  unreadable_ = limit ? "" : limit.error().message;
+  expire();
+}
+
+Result<> StandingOrders::give(OrderKind kind, std::optional<Order> order) {
+  const Result<> stored = store_order(config_.state_dir, kind, order);
+  // What cannot be withdrawn from the disk would come back at the next start.
+  if (!stored && !order) return stored;
+  if (kind == OrderKind::limit) unreadable_.clear();
+  (kind == OrderKind::pause ? pause_ : limit_).given = std::move(order);
+  expire();
+  if (!stored)
+    return fail("{}\nthe order holds, but only until ecosd is reloaded or restarted", stored.error().message);
+  return {};
+}
+
+bool StandingOrders::expire() {
+  bool changed = false;
+  for (Given* order : {&pause_, &limit_}) {
+    const bool stands = order->given && order->given->stands(date_now());
+    if (stands ? order->standing == order->given : !order->standing) continue;
+    order->standing = stands ? order->given : std::nullopt;
+    changed = true;
+  }
+  return changed;
+}
+
+const Order* StandingOrders::limit() const {
+  return asked_limit().limit_w && config_.mode != Mode::observe && !pause() ? &asked_limit() : nullptr;
+}
+
+std::optional<PowerLimitStatus> StandingOrders::limit_status(const Node& node) const {
+  if (!asked_limit().limit_w && !config_.power_limit) return std::nullopt;
+  const LimitGrip grip =
+      node.counters.meters().readings().empty() ? LimitGrip::no_meter : node.governor.last_decision().power_limit.grip;
+  auto state = static_cast<std::size_t>(grip);
+  if (pause()) state = place_of("paused");
+  if (config_.mode == Mode::observe) state = place_of("observing");
+  if (!asked_limit().limit_w) state = place_of("none");
+  return PowerLimitStatus{asked_limit(), limit_.standing ? "command" : "config",
+                          std::string(limit_state_names.at(state)), std::string(limit_wordings.at(state).explanation),
+                          state <= static_cast<std::size_t>(LimitGrip::binding)};
+}
+
+void StandingOrders::add_faults(const Node& node, Faults& faults) const {
+  if (!unreadable_.empty())
+    faults.push_back({"limit_file", Severity::error, "the power limit that was ordered is lost: " + unreadable_,
+                      "order it again with ecosctl limit"});
+  const auto status = limit_status(node);
+  if (!status || status->enforced || !status->limit_w) return;
+  faults.push_back({"power_limit_" + status->state, limit() ? Severity::error : Severity::warning,
+                    fmt::format("the power limit of {} is {}", show(status->limit_w), status->explanation),
+                    std::string(limit_wordings.at(place_of(status->state)).remedy)});
+}
+
+}  // namespace ecos
