@@ -3,7 +3,8 @@ groups:
   - name: ecos-alerts
     rules:
       - alert: EcosCapStuck
-        expr: sum by (instance) (ecos_troubled_cpus{trouble="stuck"}) > 0
+        expr: |
+          sum by (instance) (ecos_troubled_cpus{trouble="stuck"} > 0 or ecos_uncore_troubled_cpus{trouble="stuck"} > 0)
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -34,7 +35,8 @@ groups:
 
       # The daemon does not count the CPUs of a job that runs with --cpu-freq.
       - alert: EcosRivalWriter
-        expr: sum by (instance) (ecos_troubled_cpus{trouble="yielded"}) > 0
+        expr: |
+          sum by (instance) (ecos_troubled_cpus{trouble="yielded"} > 0 or ecos_uncore_troubled_cpus{trouble="yielded"} > 0)
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -43,7 +45,11 @@ groups:
 
       # The daemon tries such a cap again from time to time, which clears the gauge for a moment.
       - alert: EcosCapWithoutEffect
-        expr: sum by (instance) (max_over_time(ecos_troubled_cpus{trouble="ineffective"}[5m])) > 0
+        expr: |
+          sum by (instance) (
+            max_over_time(ecos_troubled_cpus{trouble="ineffective"}[5m]) > 0
+            or max_over_time(ecos_uncore_troubled_cpus{trouble="ineffective"}[5m]) > 0
+          )
         for: 20m
         labels: {severity: warning}
         annotations:
@@ -64,3 +70,19 @@ groups:
             Caps slow {{ with $labels.job_id }}job {{ . }}{{ else }}the work{{ end }} on {{ $labels.instance }}
             by more than the budget, by ECOS's estimate.
           action: Run ecosctl pause on the node, then measure the program with ecos-bench compare.
+
+      - alert: EcosPowerLimitUnreachable
+        expr: max by (instance) (ecos_power_limit_state{state="unreachable"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} draws more than its power limit, even at its lowest clocks."
+          action: Raise the limit, lower floor in the config, or take work off the node.
+
+      - alert: EcosPowerLimitNotEnforced
+        expr: max by (instance, state) (ecos_power_limit_state{state=~"no_meter|observing|paused"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Nothing keeps {{ $labels.instance }} under its power limit ({{ $labels.state }})."
+          action: Run ecosctl status on the node for the cause and its remedy.

@@ -77,6 +77,12 @@ groups:
       - record: cluster:ecos_estimated_saving_watts:sum
         expr: sum(instance:ecos_estimated_saving_watts:rate)
 
+      # Of the nodes that have a limit. One whose power is unknown counts in the limits alone.
+      - record: cluster:ecos_power_limit_watts:sum
+        expr: sum(ecos_power_limit_watts)
+      - record: cluster:ecos_limited_power_watts:sum
+        expr: sum(ecos_power_watts and on (instance) ecos_power_limit_watts)
+
       # Joules since the evaluation before: sum_over_time() gives those of any period.
       - record: cluster:ecos_package_dram_joules:increase
         expr: sum(idelta(instance:ecos_totals:sum{of="package_dram_joules"}[5m]) and instance:ecos_totals:rate)

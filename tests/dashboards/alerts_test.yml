@@ -118,3 +118,41 @@ tests:
               summary: Caps slow job 7 on bad by more than the budget, by ECOS's estimate.
               action: Run ecosctl pause on the node, then measure the program with ecos-bench compare.
       - {alertname: EcosBudgetOverrun, eval_time: 80m}
+
+  - name: a power limit that is out of reach or has lost its meter
+    interval: 1m
+    input_series:
+      - {series: 'ecos_power_limit_state{instance="bad",state="unreachable"}', values: 1x4 0x4}
+      - {series: 'ecos_power_limit_state{instance="bad",state="no_meter"}', values: 0x4 1x4}
+      - {series: 'ecos_power_limit_state{instance="brief",state="unreachable"}', values: 0 0 1 1 0x5}
+      - {series: 'ecos_power_limit_state{instance="other",state="binding"}', values: 1x9}
+    alert_rule_test:
+      - {alertname: EcosPowerLimitNotEnforced, eval_time: 3m}
+      - alertname: EcosPowerLimitUnreachable
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: bad draws more than its power limit, even at its lowest clocks.
+              action: Raise the limit, lower floor in the config, or take work off the node.
+      - alertname: EcosPowerLimitNotEnforced
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical, state: no_meter}
+            exp_annotations:
+              summary: Nothing keeps bad under its power limit (no_meter).
+              action: Run ecosctl status on the node for the cause and its remedy.
+
+  - name: a stuck cap on an uncore
+    interval: 1m
+    input_series:
+      - {series: 'ecos_troubled_cpus{instance="bad",trouble="stuck"}', values: 0x5}
+      - {series: 'ecos_uncore_troubled_cpus{instance="bad",trouble="stuck"}', values: 8x5}
+    alert_rule_test:
+      - alertname: EcosCapStuck
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: bad cannot lift the cap on 8 of its CPUs, so jobs there run slowly.
+              action: Drain the node and read its kernel log. ECOS keeps trying, and a reboot clears the cap.

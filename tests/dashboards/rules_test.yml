@@ -148,3 +148,15 @@ tests:
       - expr: cluster:ecos_power_deviation:top10 != 0
         eval_time: 15s
         exp_samples: [{labels: 'cluster:ecos_power_deviation:top10{instance="hot",load="busy",node_type="x"}', value: 0.5}]
+
+  - name: the summed limits stand against the power of the same nodes
+    interval: 15s
+    input_series:
+      - {series: 'ecos_power_limit_watts{instance="a"}', values: 450x2}
+      - {series: 'ecos_power_watts{instance="a"}', values: 440x2}
+      - {series: 'ecos_power_limit_watts{instance="b"}', values: 400x2}
+      - {series: 'ecos_power_watts{instance="b"}', values: 200x2}
+      - {series: 'ecos_power_watts{instance="free"}', values: 600x2}
+    promql_expr_test:
+      - {expr: 'sum(cluster:ecos_power_limit_watts:sum)', eval_time: 30s, exp_samples: [{value: 850}]}
+      - {expr: 'sum(cluster:ecos_limited_power_watts:sum)', eval_time: 30s, exp_samples: [{value: 640}]}
