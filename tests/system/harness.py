@@ -30,13 +30,18 @@ events:
 memory: {{bandwidth: 7GB/s, latency: 85ns, knee: 8}}
 power: {{uncore: {uncore}, core_linear: 8W, core_cubic: 0.5W, dram_idle: 6W}}
 meters: {meters}
+{uncore_knob}
 """
 TOP, FLOOR = 2600000, 1200000
+UNCORE_TOP = 2400000
 
 
 def small(
-    model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore="30W", meters="{}", flops=True, lag="0s"
+    model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore="30W", meters="{}", flops=True, lag="0s",
+    clusters=None
 ):
+    """`clusters` gives the uncore a limit: 0 for each die, else for so many fabric clusters of a socket."""
+    uncore_knob = "" if clusters is None else f"uncore: {{min: 1.2GHz, max: 2.4GHz, clusters: {clusters}}}"
     flop_event = "flops: {code: 0xC7, umask: 0xFF}" if flops else ""
     return SMALL.format(**locals())
 
@@ -157,6 +162,19 @@ class Node:
 
     def write_limit(self, cpu, kilohertz):
         self.cpu_file(cpu, "cpufreq/scaling_max_freq").write_text(str(kilohertz))
+
+    def uncore_limits(self):
+        """Each die's or cluster's maximum in kHz."""
+        return [round(unit["max_hz"] / 1000) for unit in self.truth()["uncores"]]
+
+    def uncore_file(self, unit, name):
+        return self.path(f"/sys/devices/system/cpu/intel_uncore_frequency/{unit}/{name}_freq_khz")
+
+    def watts(self, seconds=1):
+        """The true mean power of package and DRAM from now on."""
+        start = self.truth()
+        end = wait_for(lambda: (now := self.truth())["elapsed_s"] > start["elapsed_s"] + seconds and now)
+        return (end["energy_j"] - start["energy_j"]) / (end["elapsed_s"] - start["elapsed_s"])
 
     def work(self, workload, seconds, cpus=None):
         flags = ["--cpus", cpus] if cpus else []

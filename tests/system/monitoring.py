@@ -13,10 +13,10 @@ from harness import SOURCE, Prometheus, end, fetch, free_port, run, wait_for
 DASHBOARDS = SOURCE / "dashboards"
 
 
-def start_job(daemon, job, cores):
-    facts = {"job": job, "uid": 0, "user": "root", "node": "node"}
+def start_job(daemon, job, cores, gpus=False, **flags):
+    facts = {"job": job, "uid": 0, "user": "root", "node": "node", "gpus": gpus}
     reply = daemon.call(
-        "step_start", facts=facts, step=0, pid=os.getpid(), whole_job=True, job_cores=cores, step_cores=cores
+        "step_start", facts=facts, step=0, whole_job=True, job_cores=cores, step_cores=cores, flags=flags
     )
     assert "body" in reply, reply
 

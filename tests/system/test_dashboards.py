@@ -17,7 +17,7 @@ def test_promtool_passes_the_rules_and_alerts():
 def test_the_manual_says_what_to_do_about_each_alert():
     alerts = re.findall(r"alert: (\w+).*?action: ([^\n]+)", (DASHBOARDS / "alerts.yml").read_text(), re.S)
     manual = (SOURCE / "docs/monitoring.md").read_text().replace("`", "")
-    assert len(alerts) == 6
+    assert len(alerts) == 8
     assert alerts == re.findall(r"^\| (Ecos\w+) \|.*\| (.+) \|$", manual, re.M)
 
 
@@ -34,8 +34,8 @@ def test_dashboards_are_linked_and_name_no_datasource():
 
 
 def test_every_grafana_query_returns_data(boot, folder, cleanup):
-    nodes = [boot(small(meters="{platform: 100W}"), "bandwidth"), boot(workload="compute")]
-    daemons = [node.ecosd() for node in nodes]
+    nodes = [boot(small(meters="{platform: 100W}", clusters=0), "bandwidth"), boot(workload="compute")]
+    daemons = [node.ecosd(uncore="auto", power_limit="1kW") for node in nodes]
     for daemon in daemons:
         start_job(daemon, 7, "0-3")
     nodes[0].ecosctl("progress", "40%", "--job", 7)
@@ -61,7 +61,7 @@ def test_every_grafana_query_returns_data(boot, folder, cleanup):
 
 
 def test_shards_add_up_as_the_manual_says(boot, folder, cleanup):
-    address = boot(workload="bandwidth").ecosd().status()["metrics"]
+    address = boot(workload="bandwidth").ecosd(power_limit="1kW").status()["metrics"]
     central = Monitor(folder / "central", cleanup, [], flags=["--web.enable-remote-write-receiver"])
     settings = re.search(r"^remote_write:\n(  .*\n)+", (SOURCE / "docs/monitoring.md").read_text(), re.M)[0]
     settings = settings.replace("http://central:9090", central.url)

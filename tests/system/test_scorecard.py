@@ -78,6 +78,33 @@ def check_traces(flags, seeds):
             assert_budget_holds(row, 0.03)
 
 
+def check_both_knobs(flags, seeds):
+    for stalls in STALLS:
+        core, both = (score(*flags, *knob, "--stalls", stalls, seeds=seeds) for knob in ([], ["--uncore"]))
+        assert_budget_holds(both["policies"][0], 0.03)
+        for alone, curve in zip(core["curves"], both["curves"]):
+            assert curve["saving"] >= alone["saving"] - 0.005, curve
+
+
+def test_modelled_curves_with_both_knobs():
+    check_both_knobs([], seeds=5)
+
+
+def test_measured_curves_with_both_knobs(measured):
+    check_both_knobs(measured, seeds=10)
+    hour = score(*measured, "--uncore", "--suite", "applications", seeds=2)["intervals"][-1]
+    assert_budget_holds(hour, 0.03)
+    assert hour["mean_saving"] >= 0.08
+
+
+@pytest.mark.parametrize("name, flags, least_share", [("lulesh", [], 0.9), ("haswell", ["--no-flops"], 0.85)])
+def test_measured_uncore_sweeps(measured, name, flags, least_share):
+    for stalls in STALLS:
+        card = score("--curves", MEASURED.with_name(f"uncore-{name}.csv"), *flags, "--stalls", stalls)
+        assert card["uncore"] == "measured" and card["policies"][0]["share_of_oracle"] >= least_share
+        assert_budget_holds(card["policies"][0], 0.03)
+
+
 def test_modelled_curves():
     check_curves([], seeds=5)
 
@@ -150,5 +177,5 @@ def test_a_seed_repeats_and_a_name_changes_nothing(folder):
 def test_it_prints_every_policy_and_draws_them(folder):
     table = run("ecos-sim", "score", "--svg", folder / "card.svg").stdout
     texts = " ".join(xml.etree.ElementTree.parse(folder / "card.svg").getroot().itertext())
-    for name in ["budget", "oracle", "best fixed", "threshold", "stall-clock", "cuttlefish", "imulated"]:
+    for name in ["budget", "oracle", "best fixed", "threshold", "stall-clock", "cuttlefish", "ear", "geopm", "imulated"]:
         assert name in table and name in texts

@@ -6,7 +6,7 @@ import re
 import signal
 
 import pytest
-from harness import BUILD, FLOOR, SOURCE, TOP, children, run, wait_for
+from harness import BUILD, FLOOR, SOURCE, TOP, UNCORE_TOP, children, run, small, wait_for
 
 UNIT = SOURCE / "units/ecosd.service.in"
 
@@ -149,7 +149,7 @@ class Systemd:
 
 @pytest.fixture
 def systemd(boot, cleanup):
-    system = Systemd(boot(workload="bandwidth"), cleanup)
+    system = Systemd(boot(small(clusters=0), "bandwidth"), cleanup)
     started = system.run("systemctl", "start", "ecosd", check=False)
     assert started.returncode == 0, system.run("journalctl").stdout
     assert "counters: likwid" in wait_for(system.journal)[0][1], system.journal()
@@ -166,9 +166,10 @@ def test_the_unit_is_valid_and_hardened(folder):
 def test_it_is_ready_reloads_and_restores_on_stop(systemd):
     assert systemd.show("StatusText") == "controlling with policy fixed"
     pid = systemd.show("MainPID")
-    systemd.configure("policy: fixed\nfixed: {cap: 2GHz}")
+    systemd.configure("policy: fixed\nuncore: auto\nfixed: {cap: 2GHz, uncore_cap: 2GHz}")
     systemd.run("systemctl", "reload", "ecosd")
     systemd.node.wait_for_limits(2000000)
+    wait_for(lambda: set(systemd.node.uncore_limits()) == {2000000})
 
     systemd.configure("interval: 5")
     assert systemd.run("systemctl", "reload", "ecosd", check=False).returncode != 0
@@ -178,7 +179,7 @@ def test_it_is_ready_reloads_and_restores_on_stop(systemd):
     assert systemd.show("MainPID") == pid and set(systemd.node.limits()) == {2000000}
 
     systemd.run("systemctl", "stop", "ecosd")
-    assert set(systemd.node.limits()) == {TOP}
+    assert set(systemd.node.limits()) == {TOP} and set(systemd.node.uncore_limits()) == {UNCORE_TOP}
     assert systemd.show("Result") == "success"
 
 

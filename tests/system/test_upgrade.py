@@ -6,7 +6,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import SOURCE, run, wait_for
+from harness import FLOOR, SOURCE, TOP, run, wait_for
 
 RELEASED = SOURCE / "tests/released"
 
@@ -29,6 +29,31 @@ def test_its_records_keep_every_field_and_gain_only_unknowns():
     new = json.loads(run("ecosctl", "report", "--raw", "--records", RELEASED).stdout)
     assert {key: value for key, value in new.items() if key in old or value is not None} == old
     assert "waiting and imbalance unknown" in run("ecosctl", "report", 7, "--records", RELEASED).stdout
+
+
+@pytest.mark.parametrize("files", [["journal", "baselines"], ["baselines"]])
+def test_what_its_daemon_left_after_sigkill_is_restored(boot, files):
+    """It had capped all CPUs at the floor, and the site had limited CPU 1 to 2 GHz."""
+    node = boot()
+    node.configure()
+    boot_id = pathlib.Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    for name in files:
+        text = (RELEASED / name).read_text()
+        folder = node.run_dir if name == "journal" else node.state_dir
+        folder.mkdir()
+        (folder / name).write_text(text.replace(text.split()[2], boot_id))
+    for cpu in range(4):
+        node.write_limit(cpu, FLOOR)
+    node.wait_for_limits(FLOOR)
+    assert "CPUs 0-3: restored" in node.ecosctl("restore").stdout
+    assert node.requests() == [TOP, 2000000, TOP, TOP]
+
+
+def test_its_pause_still_stands(boot):
+    node = boot(workload="bandwidth")
+    node.state_dir.mkdir()
+    (node.state_dir / "paused").touch()
+    assert node.ecosd(policy="fixed").status()["pause"]["until"] is None and set(node.limits()) == {TOP}
 
 
 def test_its_running_jobs_go_on(boot):

@@ -54,7 +54,11 @@ def test_the_packages(inside, folder):
         shutil.copy(package, folder / "tmp")
     assert re.search(r"slurm-wlm-basic-plugins \(<< \d+\.\d+\.", inside("dpkg-deb -f /tmp/ecos-slurm_*.deb Depends"))
     inside("apt-get update -qq; apt-get install -y -qq --no-install-recommends /tmp/*.deb")
-    assert "mode: observe" in (folder / "etc/ecos/ecosd.yaml").read_text()
+    config = folder / "etc/ecos/ecosd.yaml"
+    assert "\nmode: observe" in config.read_text() and "\nuncore: auto" in config.read_text()
+    config.write_text("mode: observe\n")
+    inside("dpkg -i /tmp/ecos_*.deb")
+    assert config.read_text() == "mode: observe\n" and "ecosd.yaml" not in inside("dpkg-query -Wf '${Conffiles}' ecos")
     assert inside("find /etc -name '*ecos*' ! -path '/etc/ecos*'; grep -rl ecos /etc/slurm || true") == ""
     assert_main_job_saves(inside)
 

@@ -27,7 +27,8 @@ class Page:
 
 def test_pages_show_the_nodes_and_keep_labels_as_text(boot, folder, cleanup):
     name, node_type = 'n1 "<b>&\\', "simulated <i>type</i>"
-    capping = boot(small(meters="{platform: 100W}"), "bandwidth").ecosd(node_type=node_type)
+    machine = small(meters="{platform: 100W}", clusters=0)
+    capping = boot(machine, "bandwidth").ecosd(node_type=node_type, uncore="auto", power_limit="1kW")
     start_job(capping, 4711, "0-3")
     observing = boot(workload="compute").ecosd(mode="observe")
     addresses = {name: capping.status()["metrics"], "n2": observing.status()["metrics"]}
@@ -41,6 +42,7 @@ def test_pages_show_the_nodes_and_keep_labels_as_text(boot, folder, cleanup):
     assert f"{node_type} (1 node)" in cluster.text("about") and "1 node not answering" in cluster.text("about")
     assert f"{name} {node_type} busy" in cluster.text("outliers")
     assert cluster.part("power-chart").count('fill="none"') >= 3 and "<path" in cluster.part("share-chart")
+    assert "Their limits, summed 1" in cluster.text("power-chart")
     assert '<span id="simulated">' in cluster.markup and not cluster.text("notice")
 
     links = [html.unescape(link) for link in re.findall(r'href="node.html\?([^"]*)"', cluster.part("outliers"))]
@@ -49,6 +51,7 @@ def test_pages_show_the_nodes_and_keep_labels_as_text(boot, folder, cleanup):
     assert set(nodes) == {name, "n2"}
     assert "4711 4" in nodes[name].text("jobs") and "Whole node" in nodes[name].text("power-chart")
     assert "Socket 1" in nodes[name].text("clock-chart") and "None" in nodes[name].text("faults")
+    assert "Uncore" in nodes[name].text("clock-chart") and "Power limit" in nodes[name].text("power-chart")
     assert "<b>&" not in nodes[name].markup and "<i>type" not in nodes[name].markup + cluster.markup
 
     assert "no data" in nodes["n2"].text("saving") and "estimated" not in nodes["n2"].text("power-chart")

@@ -113,7 +113,7 @@ def test_the_cluster_dashboard_of_2000_nodes(boot, folder, cleanup):
         assert monitor.panel_query(query, seconds=DAY, points=1440), query
         return 1000 * (time.perf_counter() - start)
 
-    asked = [(title, query) for title, query in queries("cluster") if "cluster:ecos_node_watts" not in query["expr"]]
+    asked = [(title, query) for title, query in queries("cluster") if not re.search("node_watts|limit", query["expr"])]
     rounds = [[timed(query) for _, query in asked] for _ in range(5)]
     print(f"\n{NODES} simulated nodes, {monitor.api('status/tsdb')['headStats']['numSeries']} series; over a day:")
     for (title, _), times in zip(asked, zip(*rounds)):
