@@ -7,7 +7,8 @@
 namespace ecos {
 namespace {
 
-/// No clock has a range this wide (log), so at twice this pressure every domain is at its floor.
+/// No clock has a range this wide (log), so at minus this pressure no domain is capped, and at twice it all are at
+/// their floors.
 constexpr double widest_range = 4;
 constexpr int bisections = 24;
 /// Like domains differ in their thresholds by up to this, so that they step down one by one and in a fixed order.
@@ -59,9 +60,10 @@ void CutShares::observe(const PolicyInput& input, std::span<const CapInForce> in
       const Frequency expected = std::min(domain.cap.value_or(domain.full_speed), domain.full_speed);
       if (domain.cap && domain.clock > expected * (1 + tuning::clock_resolution)) arrived_ = false;
     }
-    const double sensitivity = learn_sensitivity(domain, limited);
-    domain.threshold = tuning::limit_precedence * std::log(1 + sensitivity / tuning::least_sensitivity) +
-                       stagger * static_cast<double>(i) / static_cast<double>(domains_.size());
+    learn_work(domain, limited);
+    // Stalls overstate what work loses that is bound by bandwidth. The policy has measured it, so its cut comes first.
+    domain.threshold = tuning::limit_precedence * std::log(1 + domain.sensitivity / tuning::least_sensitivity) -
+                       domain.borne + stagger * static_cast<double>(i) / static_cast<double>(domains_.size());
     // What the uncore costs such work cannot be seen, so it goes down only once the cores can give no more.
     if (!core && (domain.held || !counted_)) domain.threshold += widest_range / 2;
     const double busy = counted_ ? domain.running : domain.threads;
@@ -75,20 +77,19 @@ void CutShares::observe(const PolicyInput& input, std::span<const CapInForce> in
   }
 }
 
-/// Stalls overstate what work loses that is bound by bandwidth. The policy has measured it, and its caps tell.
-double CutShares::learn_sensitivity(Domain& domain, bool limited) {
+void CutShares::learn_work(Domain& domain, bool limited) {
   const bool changed = domain.most_following - domain.sensitivity > tuning::sensitivity_jump;
   domain.samples = domain.running > 0 ? std::min(domain.samples + 1, tuning::sensitivity_memory) : 0;
   if (domain.samples == 0) {
     // Work that starts, or is not counted, is taken to follow the clock.
     domain.borne = 0;
-    return domain.sensitivity = 1;
+    domain.sensitivity = 1;
+    return;
   }
   domain.sensitivity += (domain.most_following - domain.sensitivity) / domain.samples;
   const double cut = std::log(domain.full_speed / std::min(domain.cap.value_or(domain.full_speed), domain.full_speed));
   if (!limited) domain.borne += (cut - domain.borne) / domain.samples;
   if (limited && changed) domain.borne = 0;
-  return std::min(domain.sensitivity, tuning::borne_loss / std::expm1(std::max(domain.borne, 1e-9)));
 }
 
 double CutShares::depth_at(const Domain& domain, Cap cap) {
@@ -122,7 +123,7 @@ bool CutShares::share_out(double depth, std::span<const ClockDomain> domains, st
     press(pressure, domains, caps);
     return depth_of(caps, others);
   };
-  double low = 0;
+  double low = -widest_range;
   double high = 2 * widest_range;
   if (depth_under(high) <= depth) return true;
   for (int i = 0; i < bisections; ++i) {

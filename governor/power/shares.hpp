@@ -51,7 +51,7 @@ class CutShares {
   };
 
   void sum_threads(const PolicyInput& input);
-  static double learn_sensitivity(Domain& domain, bool limited);
+  static void learn_work(Domain& domain, bool limited);
   static double depth_at(const Domain& domain, Cap cap);
   void press(double pressure, std::span<const ClockDomain> domains, std::span<Cap> caps) const;
 
