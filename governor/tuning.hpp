@@ -218,8 +218,11 @@ inline constexpr double replanning_change = 0.25;
 
 /// Shares of energy: what the uncore saves for a share of time, which the base must beat; and what a new base must
 /// gain.
-inline constexpr double uncore_return = 2;
+inline constexpr double uncore_return = 1;
 inline constexpr double least_rebasing_gain = 0.01;
+/// The share of the core clock's saving that may be the firmware's lowering of the uncore. A trial of the uncore must
+/// promise that much more.
+inline constexpr double knob_overlap = 0.6;
 /// Windows: how many in a row a job asks for a step of the uncore in vain, and how often it starts to ask anew.
 inline constexpr int most_uncore_refusals = 24;
 inline constexpr std::int64_t uncore_retry_period = 512;
@@ -271,9 +274,7 @@ inline constexpr double limit_precedence = 1.0 / 3;
 /// The share of time that any work is taken to follow the clock, and the samples over which that share is averaged.
 inline constexpr double least_sensitivity = 0.05;
 inline constexpr double sensitivity_memory = 8;
-/// The share of time that the policy's caps are taken to cost, and the rise in following the clock that shows the work
-/// to be no longer the one that they were chosen for.
-inline constexpr double borne_loss = 0.03;
+/// The rise in following the clock that shows the work to be no longer the one that the policy chose its caps for.
 inline constexpr double sensitivity_jump = 0.3;
 /// Samples: from one sharing out of a steady limit to the next; without a reading before the meter is lost; and over
 /// the limit by `limit_tolerance` (share) at the floor before it is unreachable.

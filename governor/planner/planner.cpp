@@ -220,8 +220,8 @@ Setting best_base(std::span<const Part> parts, double budget) {
 }
 
 std::optional<Trial> best_trial(std::span<const Part> parts, const Plan& plan, const Limits& limits) {
-  // New steps come first, then those that might save most.
-  std::optional<std::tuple<bool, double, std::size_t, std::size_t>> best;
+  // New steps come first, and of those the core clock's, on which the uncore's rest. Then those that might save most.
+  std::optional<std::tuple<bool, bool, double, std::size_t, std::size_t>> best;
   for (std::size_t part = 0; part < parts.size(); ++part) {
     const Estimates& estimates = *parts[part].estimates;
     const std::size_t next_core = next_core_step(estimates, limits);
@@ -238,12 +238,13 @@ std::optional<Trial> best_trial(std::span<const Part> parts, const Plan& plan, c
                          (!limits.in_step || near(step, slow, parts[part].base));
       if (!again && !ahead) continue;
       const double energy = hoped_energy(parts, part, step, plan, limits.allowance);
-      const std::tuple candidate(again, energy, part, again ? step : next);
-      if (energy < plan.energy - tuning::least_gain * parts[part].share && (!best || candidate < *best))
+      const double overlap = caps_uncore(step) && !caps_uncore(slow) ? tuning::knob_overlap * (1 - plan.energy) : 0;
+      const std::tuple candidate(again, !again && caps_uncore(step), energy, part, again ? step : next);
+      if (energy < plan.energy - (tuning::least_gain + overlap) * parts[part].share && (!best || candidate < *best))
         best = candidate;
     }
   }
-  return best ? std::optional(trial_of(parts, std::get<2>(*best), std::get<3>(*best))) : std::nullopt;
+  return best ? std::optional(trial_of(parts, std::get<3>(*best), std::get<4>(*best))) : std::nullopt;
 }
 
 }  // namespace ecos::budget
