@@ -67,7 +67,7 @@ void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& p
   const double weight = schedule_.weight(sample.index);
   const std::int64_t length = schedule_.length();
   const bool window_over = schedule_.ends_window(sample.index);
-  const bool arrived = !window_over || phases_.end_window();
+  const bool arrived = !window_over || phases_.end_window(lag_);
   meter(sockets, sample.index, weight);
 
   Lesson lesson;
@@ -177,8 +177,10 @@ void JobControl::plan(const Lesson& lesson) {
   stale_windows_ += 1;
   repeats_ = lesson.repeat && phases_.age() ? repeats_ + 1 : 0;
   const Purpose last = planning_.purpose();
-  const bool may_repeat =
-      !learning_.needs_reference() || last == Purpose::reference || last == Purpose::common_reference;
+  // The uncore makes a reference last longer, and it must do so on all nodes, whichever knob each has been using.
+  const bool long_references = in_step() && uncore_free_ && schedule_.steady();
+  const bool others_wait = long_references && schedule_.next(0).purpose == Purpose::common_reference;
+  const bool may_repeat = is_reference(last) || !(learning_.needs_reference() || others_wait);
   if (repeats_ > 0 && repeats_ <= tuning::most_repeats && may_repeat) return;
 
   if (planning_.outdated(phases_, schedule_, account_)) {
@@ -187,6 +189,7 @@ void JobControl::plan(const Lesson& lesson) {
     planning_.replan(phases_, schedule_, account_, in_step());
   }
   planning_.choose(phases_, schedule_, account_, learning_.needs_reference());
+  if (long_references && is_reference(planning_.purpose()) && !is_reference(last)) lag_.expect_rise();
 }
 
 /// Brings each phase's estimates, past charges and trial funds up to date.
@@ -200,7 +203,8 @@ void JobControl::update_estimates() {
     double& extra_loss = member.phase->circumstances.extra_loss;
     extra_loss = std::max(extra_loss, member.deviation.extra_loss(sigmas));
   }
-  const bool hint_of_waiting = phases_.all().size() > 1 || key_.extent == Extent::several_nodes || polls_;
+  // A trial of the core clock also shows how late caps take effect, which the uncore's do not.
+  const bool try_at_once = phases_.all().size() > 1 || key_.extent == Extent::several_nodes || polls_ || uncore_free_;
   const double windows = std::exchange(stale_windows_, 0);
   const double success = std::min(planning_.saving() / tuning::clear_saving, 1.0);
   const double income = (schedule_.steady() ? tuning::steady_trial_income : tuning::unsteady_trial_income) +
@@ -208,7 +212,7 @@ void JobControl::update_estimates() {
   for (Phase* phase : phases_.all()) {
     // Where flops are counted, one trial tells work that follows the clock from a rank that polls.
     const bool may_poll = phase->counts_flops() && !phase->response.follows_clock() &&
-                          (hint_of_waiting || phase->age * schedule_.length() >= tuning::polling_trial_age);
+                          (try_at_once || phase->age * schedule_.length() >= tuning::polling_trial_age);
     // Compute-bound work gains most from a slower uncore, so no stall ratio gates that.
     const std::size_t uncore_end = uncore_free_ ? std::min(reach_.end(), phase->key.ladder->size()) : 0;
     phase->core_open = phase->signature.stalls >= tuning::stall_gate || may_poll;

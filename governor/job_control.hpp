@@ -61,6 +61,7 @@ class JobControl {
   Account account_;
   JobPlanning planning_;
   UncoreReach reach_;
+  UncoreLag lag_;
   /// Whether any of its running threads has an uncore that may be capped.
   bool uncore_free_ = false;
 

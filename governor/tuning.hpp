@@ -145,8 +145,8 @@ inline constexpr double rebasing_doubt = 0.1;
 /// Share of a window. One in which the clock was still on its way for longer is not learnt from: caps are written one
 /// by one, and the threads that have theirs early or late would look like another phase.
 inline constexpr double most_lateness = 0.06;
-/// Share of a window for which the uncore is taken to stay low after its cap is lifted. It exceeds `most_lateness`.
-inline constexpr double uncore_lateness = 0.1;
+/// Windows on steps of the core clock for which one late cap there makes the uncore's count as late too.
+inline constexpr int lag_memory = 256;
 /// How often in a row a window that could not be used is repeated.
 inline constexpr int most_repeats = 4;
 /// Shares: how much a measured clock wobbles, and by how much two must differ for a mix of them to be told.
@@ -223,6 +223,8 @@ inline constexpr double least_rebasing_gain = 0.01;
 /// The share of the core clock's saving that may be the firmware's lowering of the uncore. A trial of the uncore must
 /// promise that much more.
 inline constexpr double knob_overlap = 0.6;
+/// The share of the allowance by which two settings may differ that a parallel job with both knobs shares time between.
+inline constexpr double widest_pair_in_step = 0.5;
 /// Windows: how many in a row a job asks for a step of the uncore in vain, and how often it starts to ask anew.
 inline constexpr int most_uncore_refusals = 24;
 inline constexpr std::int64_t uncore_retry_period = 512;

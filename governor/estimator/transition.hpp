@@ -30,15 +30,12 @@ class Transition {
 
   /// `expected` is the clock that `step` should give.
   Position locate(std::size_t step, Frequency expected, Frequency measured) {
-    const std::size_t last_step = position_.step;
-    if (step != last_step) {
+    if (step != position_.step) {
       position_ = {step, position_.step};
       clock_before_ = last_clock_;
       windows_left_ = tuning::most_repeats;
     }
     last_clock_ = measured;
-    // No counter shows the uncore's clock. It takes some 10 ms to rise, which would spoil a reference.
-    if (caps_uncore(last_step) && !caps_uncore(step)) return {step, last_step, tuning::uncore_lateness};
     if (step > 0 && measured > expected * tuning::ignored_cap && windows_left_ == 0) return {step, 0, 1};
     const bool visible = windows_left_ > 0 && std::abs(measured / expected - 1) > tuning::clock_noise &&
                          std::abs(clock_before_ / expected - 1) > tuning::clock_resolution;

@@ -33,9 +33,10 @@ bool JobPhases::entangled() const {
   return std::ranges::adjacent_find(members_, unlike_neighbours) != members_.end();
 }
 
-bool JobPhases::end_window() {
+bool JobPhases::end_window(UncoreLag& lag) {
   sum_up();
   bool arrived = true;
+  std::size_t slowest = 0;
   for (Phase* phase : all()) {
     if (!phase->key.steady) continue;
     Position& position = phase->window.position;
@@ -44,7 +45,9 @@ bool JobPhases::end_window() {
         std::min(phase->key.ladder->cap(phase->core_step(position.step)).value_or(full_speed), full_speed);
     position = phase->transition.locate(position.step, expected, phase->window.counts.clock());
     arrived = arrived && position.arrived();
+    slowest = std::max(slowest, position.step);
   }
+  arrived = lag.arrived(slowest, arrived) && arrived;
   if (arrived) compare_members();
   return arrived;
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "ecos/governor/estimator/uncore_lag.hpp"
 #include "ecos/governor/phases/deviation.hpp"
 #include "ecos/governor/phases/phase_pool.hpp"
 
@@ -42,7 +43,7 @@ class JobPhases {
 
   /// Works out each phase's window, and lets go of the members that did not run and of the phases left empty. False
   /// if a cap had not yet come or gone.
-  bool end_window();
+  bool end_window(UncoreLag& lag);
   /// After a window at full speed: puts each member into a phase that it resembles, a known one if there is one.
   /// Returns whether any had to leave its phase. A new phase has no age, and the caller starts its estimators.
   bool regroup(PhaseKey key, PhasePool& pool);

@@ -77,7 +77,7 @@ void JobPlanning::choose(JobPhases& phases, const Schedule& schedule, const Acco
 
   Setting setting;
   on_trial_ = nullptr;
-  if (slot.purpose == Purpose::common_reference || slot.purpose == Purpose::reference) {
+  if (is_reference(slot.purpose)) {
     purpose_ = slot.purpose;
   } else if (needs_reference || phases.has_newcomers() || !schedule.calibrated(age)) {
     purpose_ = Purpose::reference;

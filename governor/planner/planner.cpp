@@ -171,6 +171,10 @@ Plan best_plan(std::span<const Part> parts, const Limits& limits) {
   const std::size_t size = find_frontier(parts, frontier);
   // One node that takes noise for a saving slows them all.
   const double significance = limits.in_step ? tuning::significance_in_step : tuning::significance;
+  // Nodes may choose different knobs, and the job then loses the most that any does at each moment.
+  const auto has_uncore = [](const Part& part) { return (*part.estimates)[first_uncore_step].open; };
+  const double widest_pair =
+      std::ranges::any_of(parts, has_uncore) ? tuning::widest_pair_in_step * limits.allowance : 1e300;
   Plan best;
   double least = 1;
   bool could_save = false;
@@ -182,7 +186,7 @@ Plan best_plan(std::span<const Part> parts, const Limits& limits) {
     could_save = true;
     for (std::size_t fast = affordable == slow ? slow : 0; fast <= affordable; ++fast) {
       const bool gap = fast + 1 < slow;
-      if (gap && limits.in_step) continue;
+      if (limits.in_step && (gap || setting.cost - frontier[fast].cost > widest_pair)) continue;
       const Plan plan = share_time(frontier[fast], setting, limits.allowance);
       const double doubt = plan.fast.spread + (plan.slow.spread - plan.fast.spread) * plan.slow_share;
       const double score = plan.energy + tuning::caution * doubt + (gap ? tuning::least_gain : 0);

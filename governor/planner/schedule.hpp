@@ -9,6 +9,10 @@ namespace ecos::budget {
 /// What a window is for. In a reference the job runs at full speed on this node, and in a common one on all.
 enum class Purpose : std::uint8_t { plan, trial, reference, common_reference };
 
+constexpr bool is_reference(Purpose purpose) {
+  return purpose == Purpose::reference || purpose == Purpose::common_reference;
+}
+
 /// The next window's place in the schedule.
 struct Slot {
   /// What it is for, unless the job has a reason of its own to differ.

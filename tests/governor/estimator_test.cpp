@@ -5,6 +5,7 @@
 
 #include "ecos/governor/estimator/step_model.hpp"
 #include "ecos/governor/estimator/transition.hpp"
+#include "ecos/governor/estimator/uncore_lag.hpp"
 #include "support.hpp"
 
 namespace ecos::budget {
@@ -105,6 +106,15 @@ TEST(Transition, PlacesALateCapByTheMeasuredClock) {
   EXPECT_NEAR(nearly.lateness, 0.05, 1e-9);
   EXPECT_EQ(transition.locate(2, megahertz(2000), megahertz(2010)).lateness, 0);
   EXPECT_FALSE(transition.locate(2, megahertz(2000), megahertz(2800)).arrived()) << "the cap is ignored";
+}
+
+TEST(UncoreLag, WaitsForARiseAndAsLongAsTheCoresWereLate) {
+  UncoreLag lag;
+  EXPECT_TRUE(lag.arrived(first_uncore_step, true));
+  EXPECT_FALSE(lag.arrived(0, true));
+  EXPECT_TRUE(lag.arrived(0, true));
+  for (const bool cores_arrived : {false, false, true}) EXPECT_TRUE(lag.arrived(2, cores_arrived));
+  for (const bool arrived : {false, false, true}) EXPECT_EQ(lag.arrived(first_uncore_step, true), arrived);
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ class Grouping {
     for (Phase* phase : phases.all()) pool_.use(*phase);
     phases.start_window();
     for (std::size_t i = 0; i < members_.size(); ++i) members_[i].counts = counts(i);
-    phases.end_window();
+    UncoreLag lag;
+    phases.end_window(lag);
     return phases.regroup({.job = 1}, pool_);
   }
   const Phase* phase_of(std::size_t thread) const { return members_[thread].phase; }
