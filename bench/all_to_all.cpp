@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "ecos/base/command.hpp"
+#include "ecos/process/command.hpp"
 
 namespace {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "ecos/base/json.hpp"
-#include "ecos/base/plot.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/bench/statistics.hpp"
 #include "ecos/bench/trial.hpp"
 #include "ecos/governor/policy.hpp"
+#include "ecos/output/plot.hpp"
+#include "ecos/output/table.hpp"
 
 namespace ecos::bench {
 namespace {

@@ -13,8 +13,8 @@
 #include <random>
 #include <thread>
 
-#include "ecos/base/process.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos::bench {
 namespace {

@@ -1,8 +1,8 @@
-#include "ecos/base/command.hpp"
 #include "ecos/base/json.hpp"
 #include "ecos/bench/commands.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/config/section.hpp"
+#include "ecos/process/command.hpp"
 
 namespace ecos::bench {
 namespace {

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "ecos/base/csv.hpp"
 #include "ecos/base/json.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/bench/trial.hpp"
 #include "ecos/counters/cpu_identity.hpp"
+#include "ecos/output/csv.hpp"
+#include "ecos/output/table.hpp"
 #include "ecos/protocol/trace.hpp"
 
 namespace ecos::bench {

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "ecos/base/process.hpp"
 #include "ecos/base/topology.hpp"
 #include "ecos/bench/commands.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/counters/energy/meters.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos::bench {
 

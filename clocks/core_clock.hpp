@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "ecos/base/files.hpp"
 #include "ecos/clocks/cpufreq.hpp"
 #include "ecos/clocks/knob.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 

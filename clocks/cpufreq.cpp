@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/parse.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 namespace {

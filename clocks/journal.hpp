@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "ecos/base/files.hpp"
 #include "ecos/clocks/knob.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 

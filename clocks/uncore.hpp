@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ecos/base/files.hpp"
 #include "ecos/clocks/knob.hpp"
+#include "ecos/files/files.hpp"
 
 // The uncore's clock, through the kernel's intel_uncore_frequency.
 namespace ecos {

@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
-#include "ecos/base/files.hpp"
 #include "ecos/config/section.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 

@@ -1,7 +1,7 @@
 ecos_library(
-  SOURCES counters.cpp cpu_identity.cpp events.cpp likwid_source.cpp node_topology.cpp perf_source.cpp
+  SOURCES counters.cpp cpu_identity.cpp events.cpp node_topology.cpp likwid/likwid_source.cpp perf/perf_source.cpp
           energy/accumulator.cpp energy/discovery.cpp energy/meters.cpp
-  USES base
+  USES base files process
   LINKS PkgConfig::hwloc Threads::Threads)
 
 if(ECOS_WITH_LIKWID)

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ecos/base/time.hpp"
-#include "ecos/counters/likwid_source.hpp"
-#include "ecos/counters/perf_source.hpp"
+#include "ecos/counters/likwid/likwid_source.hpp"
+#include "ecos/counters/perf/perf_source.hpp"
 
 namespace ecos {
 namespace {

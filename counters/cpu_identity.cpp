@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/parse.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/files/files.hpp"
 
 #ifdef __x86_64__
 #include <x86intrin.h>

@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 namespace {

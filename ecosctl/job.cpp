@@ -1,9 +1,9 @@
 #include <cstdlib>
 
-#include "ecos/base/files.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/ecosctl/commands.hpp"
+#include "ecos/files/files.hpp"
+#include "ecos/output/table.hpp"
 #include "ecos/protocol/job_messages.hpp"
 #include "ecos/protocol/messages.hpp"
 #include "ecos/protocol/record_sum.hpp"

@@ -1,8 +1,8 @@
-#include "ecos/base/command.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/config/section.hpp"
 #include "ecos/ecosctl/commands.hpp"
+#include "ecos/process/command.hpp"
 #include "ecos/protocol/orders.hpp"
 
 namespace ecos::ctl {

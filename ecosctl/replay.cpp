@@ -1,11 +1,11 @@
 #include <fcntl.h>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/ecosctl/commands.hpp"
+#include "ecos/files/files.hpp"
 #include "ecos/governor/governor.hpp"
+#include "ecos/output/table.hpp"
 #include "ecos/protocol/trace.hpp"
 
 namespace ecos::ctl {

@@ -7,13 +7,13 @@
 #include <unordered_map>
 #include <utility>
 
-#include "ecos/base/csv.hpp"
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/ecosctl/commands.hpp"
+#include "ecos/files/files.hpp"
+#include "ecos/output/csv.hpp"
+#include "ecos/output/table.hpp"
 #include "ecos/protocol/record_sum.hpp"
 
 namespace ecos::ctl {

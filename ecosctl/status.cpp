@@ -6,11 +6,11 @@
 #include <map>
 #include <thread>
 
-#include "ecos/base/table.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/clocks/journal.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/ecosctl/commands.hpp"
+#include "ecos/output/table.hpp"
 #include "ecos/protocol/messages.hpp"
 
 namespace ecos::ctl {

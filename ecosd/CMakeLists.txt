@@ -1,10 +1,10 @@
 ecos_library(
-  SOURCES control_socket.cpp daemon.cpp log.cpp node.cpp recorder.cpp requests.cpp service.cpp standing_orders.cpp
-          status.cpp ticker.cpp worker.cpp
+  SOURCES daemon.cpp log.cpp node.cpp recorder.cpp standing_orders.cpp status.cpp
+          service/control_socket.cpp service/requests.cpp service/service.cpp service/ticker.cpp
           jobs/disclosure.cpp jobs/jobs.cpp jobs/ledger.cpp jobs/queries.cpp jobs/ranks.cpp jobs/record_files.cpp
           jobs/saved_jobs.cpp jobs/store.cpp jobs/usage.cpp jobs/views.cpp jobs/wishes.cpp
           metrics/catalogue.cpp metrics/exporter.cpp metrics/health.cpp metrics/tally.cpp
-  USES base governor counters clocks protocol config
+  USES base files process governor counters clocks protocol config
   LINKS ${PROMETHEUS_PULL_LIBRARY} ${PROMETHEUS_CORE_LIBRARY} PkgConfig::systemd)
 
 add_executable(ecosd main.cpp)

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 namespace {

@@ -1,7 +1,7 @@
-#include "ecos/base/command.hpp"
 #include "ecos/base/json.hpp"
 #include "ecos/config/daemon_config.hpp"
-#include "ecos/ecosd/service.hpp"
+#include "ecos/ecosd/service/service.hpp"
+#include "ecos/process/command.hpp"
 
 namespace ecos {
 namespace {

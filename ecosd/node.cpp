@@ -1,6 +1,5 @@
 #include "ecos/ecosd/node.hpp"
 
-#include "ecos/base/process.hpp"
 #include "ecos/counters/node_topology.hpp"
 
 namespace ecos {
@@ -22,8 +21,6 @@ void describe(Node& node, const DaemonConfig& config) {
     for (const Cpu cpu : own.cpus) (own.knob == Knob::core ? node.domain_of : node.uncore_of)[cpu] = domain;
   }
   node.type = config.node_type.value_or(fmt::format("{} x {}", node.topology.socket_limit(), node.identity.name));
-  // Reading the topology takes megabytes that are never needed again.
-  shed_startup_memory();
 }
 
 }  // namespace

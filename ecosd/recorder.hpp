@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "ecos/ecosd/node.hpp"
-#include "ecos/ecosd/worker.hpp"
+#include "ecos/files/worker.hpp"
 #include "ecos/protocol/trace.hpp"
 
 namespace ecos {

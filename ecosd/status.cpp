@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "ecos/base/process.hpp"
 #include "ecos/ecosd/daemon.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos {
 namespace {

@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 #include "plugin.hpp"
 
 namespace ecos::spank {

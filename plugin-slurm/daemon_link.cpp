@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/files/files.hpp"
 #include "plugin.hpp"
 
 namespace ecos::spank {

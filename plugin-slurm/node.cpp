@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ecos/base/process.hpp"
+#include "ecos/process/process.hpp"
 #include "plugin.hpp"
 
 namespace ecos::spank {

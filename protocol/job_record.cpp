@@ -9,9 +9,9 @@
 #include <tuple>
 #include <variant>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
+#include "ecos/files/files.hpp"
 #include "ecos/protocol/record_sum.hpp"
 
 namespace ecos {

@@ -4,9 +4,9 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "ecos/base/process.hpp"
 #include "ecos/base/text.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos {
 namespace {

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 namespace {

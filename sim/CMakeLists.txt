@@ -6,7 +6,7 @@ ecos_library(
           score/replayed_nodes.cpp score/report.cpp score/scorecard.cpp score/uncore.cpp
           score/suites/applications.cpp score/suites/hazards.cpp score/suites/polling.cpp score/suites/steady.cpp
           score/suites/unsteady.cpp model/modelled_node.cpp
-  USES base governor config
+  USES base files process output governor config
   LINKS PkgConfig::nlopt Threads::Threads)
 
 if(ECOS_WITH_FUSE)

@@ -1,6 +1,6 @@
 #include "ecos/base/json.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/config/daemon_config.hpp"
+#include "ecos/output/table.hpp"
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/model/modelled_node.hpp"
 

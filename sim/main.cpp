@@ -1,6 +1,6 @@
-#include "ecos/base/command.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/config/section.hpp"
+#include "ecos/process/command.hpp"
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/model/shipped.hpp"
 

@@ -7,8 +7,8 @@
 #include <map>
 #include <queue>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::bench {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ecos/base/command.hpp"
+#include "ecos/process/command.hpp"
 
 // Each adds one subcommand of ecos-broker, and keeps that subcommand's options alive.
 namespace ecos::broker {

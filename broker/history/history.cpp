@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/text.hpp"
 #include "ecos/broker/history/sacct_formats.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::broker {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/files/files.hpp"
+#include "ecos/output/table.hpp"
 
 namespace ecos::broker {
 namespace {

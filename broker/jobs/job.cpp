@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "ecos/base/files.hpp"
 #include "ecos/broker/jobs/formats.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::broker {
 namespace job_files {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::broker {
 namespace job_files {

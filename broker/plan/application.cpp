@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/parse.hpp"
 #include "ecos/broker/jobs/xml.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::broker {
 namespace {

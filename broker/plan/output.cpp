@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "ecos/base/table.hpp"
+#include "ecos/output/table.hpp"
 
 namespace ecos::broker {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/broker/plan/output.hpp"
 #include "ecos/broker/submit/submit.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::broker {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "ecos/base/plot.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/broker/ranking/rank.hpp"
+#include "ecos/output/plot.hpp"
+#include "ecos/output/table.hpp"
 
 namespace ecos::broker {
 namespace {

@@ -1,9 +1,9 @@
 #include "ecos/broker/ranking/rank.hpp"
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/broker/jobs/job.hpp"
 #include "ecos/broker/ranking/knowledge.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::broker {
 namespace {

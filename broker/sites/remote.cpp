@@ -10,8 +10,8 @@
 #include <csignal>
 
 #include "ecos/base/parse.hpp"
-#include "ecos/base/process.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos::broker {
 namespace {

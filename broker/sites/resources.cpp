@@ -5,9 +5,9 @@
 
 #include "ecos/base/json.hpp"
 #include "ecos/base/parse.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/broker/sites/sites.hpp"
+#include "ecos/output/table.hpp"
 
 namespace ecos::broker {
 namespace {

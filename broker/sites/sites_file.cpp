@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/broker/sites/sites.hpp"
 #include "ecos/config/section.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::broker {
 namespace {

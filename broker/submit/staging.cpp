@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "ecos/base/process.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos::broker {
 namespace {

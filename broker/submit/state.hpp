@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
 #include "ecos/broker/sites/remote.hpp"
+#include "ecos/files/files.hpp"
 
 // What is kept of a submission. Field names are the JSON keys.
 namespace ecos::broker {

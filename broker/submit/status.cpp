@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "ecos/base/table.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/broker/submit/follow.hpp"
 #include "ecos/broker/submit/output.hpp"
 #include "ecos/broker/submit/submit.hpp"
+#include "ecos/output/table.hpp"
 
 namespace ecos::broker {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <filesystem>
 
-#include "ecos/base/csv.hpp"
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
-#include "ecos/base/table.hpp"
 #include "ecos/base/text.hpp"
 #include "ecos/broker/wait/backtest.hpp"
 #include "ecos/broker/wait/queue_log.hpp"
+#include "ecos/files/files.hpp"
+#include "ecos/output/csv.hpp"
+#include "ecos/output/table.hpp"
 
 namespace ecos::broker {
 namespace {

@@ -10,9 +10,9 @@
 #include <filesystem>
 #include <memory>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/parse.hpp"
 #include "ecos/broker/history/sacct.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::broker {
 namespace {

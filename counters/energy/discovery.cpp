@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "ecos/base/files.hpp"
 #include "ecos/counters/energy/meter.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 namespace {

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <thread>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/counters/energy/accumulator.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 namespace {

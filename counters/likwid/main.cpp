@@ -4,9 +4,8 @@
 
 #include <csignal>
 
-#include "ecos/base/command.hpp"
 #include "ecos/base/parse.hpp"
-#include "ecos/base/process.hpp"
+#include "ecos/process/command.hpp"
 #include "session.hpp"
 
 namespace ecos::likwid {
@@ -38,7 +37,6 @@ Result<int> serve(const Request& request) {
   std::vector<Counts> counts(request.cpus.size());
   char prompt = 0;
   bool counting = send(session.start(), {});
-  shed_startup_memory();
   while (counting && ::read(STDIN_FILENO, &prompt, 1) == 1) counting = send(session.read(counts), counts);
   session.release();
   // LIKWID's destructors would clear counters that now belong to someone else.

@@ -8,7 +8,7 @@
 
 #include "ecos/base/cpu_set.hpp"
 #include "ecos/base/event_code.hpp"
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::likwid {
 

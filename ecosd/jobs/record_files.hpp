@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 #include "ecos/protocol/job_record.hpp"
 
 // A node's files of job records, in its own folder or the shared one. All of these block, and none follows a symbolic

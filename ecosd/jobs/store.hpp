@@ -5,7 +5,7 @@
 
 #include "ecos/base/fault.hpp"
 #include "ecos/config/daemon_config.hpp"
-#include "ecos/ecosd/worker.hpp"
+#include "ecos/files/worker.hpp"
 #include "ecos/protocol/job_record.hpp"
 
 namespace ecos {

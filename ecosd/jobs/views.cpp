@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "ecos/base/process.hpp"
 #include "ecos/ecosd/jobs/job.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos {
 namespace {

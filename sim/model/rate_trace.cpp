@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ecos/base/csv.hpp"
-#include "ecos/base/files.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/files/files.hpp"
+#include "ecos/output/csv.hpp"
 
 namespace ecos::sim {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/text.hpp"
 #include "ecos/config/yaml_tree.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::sim {
 namespace {

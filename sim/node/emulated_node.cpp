@@ -2,9 +2,9 @@
 
 #include <csignal>
 
-#include "ecos/base/process.hpp"
 #include "ecos/base/text.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/process/process.hpp"
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/node/control_files.hpp"
 #include "ecos/sim/node/fuse_server.hpp"

@@ -9,8 +9,8 @@
 #include <memory>
 #include <unordered_map>
 
-#include "ecos/base/process.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos::sim {
 namespace {

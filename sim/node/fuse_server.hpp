@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 #include "ecos/sim/node/file_tree.hpp"
 
 namespace ecos::sim {

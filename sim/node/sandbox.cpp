@@ -13,8 +13,8 @@
 #include <csignal>
 #include <map>
 
-#include "ecos/base/process.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos::sim {
 namespace {

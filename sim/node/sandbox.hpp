@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos::sim {
 

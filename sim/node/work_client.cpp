@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/files/files.hpp"
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/model/shipped.hpp"
 #include "ecos/sim/model/workload.hpp"

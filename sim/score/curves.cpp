@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 #include "ecos/sim/model/physics.hpp"
 #include "ecos/sim/model/shipped.hpp"
 #include "ecos/sim/score/row_reader.hpp"

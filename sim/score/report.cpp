@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/json.hpp"
-#include "ecos/base/plot.hpp"
-#include "ecos/base/table.hpp"
+#include "ecos/files/files.hpp"
+#include "ecos/output/plot.hpp"
+#include "ecos/output/table.hpp"
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/model/rate_trace.hpp"
 #include "ecos/sim/score/scorecard.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ecos/base/csv.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/output/csv.hpp"
 
 namespace ecos::sim {
 

@@ -1,9 +1,9 @@
 #include "ecos/base/text.hpp"
 
 #include "ecos/base/cpu_set.hpp"
-#include "ecos/base/files.hpp"
 #include "ecos/base/parse.hpp"
-#include "ecos/base/table.hpp"
+#include "ecos/files/files.hpp"
+#include "ecos/output/table.hpp"
 #include "support.hpp"
 
 namespace ecos {

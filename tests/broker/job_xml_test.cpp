@@ -1,7 +1,7 @@
 #include <random>
 
-#include "ecos/base/files.hpp"
 #include "ecos/broker/submit/expand.hpp"
+#include "ecos/files/files.hpp"
 #include "job_support.hpp"
 
 namespace ecos::broker::job_tests {

@@ -1,8 +1,8 @@
 #include "ecos/broker/plan/plan.hpp"
 
-#include "ecos/base/files.hpp"
 #include "ecos/broker/order/critical_path.hpp"
 #include "ecos/broker/plan/output.hpp"
+#include "ecos/files/files.hpp"
 #include "support.hpp"
 
 namespace ecos::broker {

@@ -1,8 +1,8 @@
 #include <future>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/broker/sites/remote.hpp"
+#include "ecos/files/files.hpp"
 #include "support.hpp"
 
 namespace ecos::broker {

@@ -1,6 +1,6 @@
-#include "ecos/base/files.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/broker/sites/fill.hpp"
+#include "ecos/files/files.hpp"
 #include "support.hpp"
 
 namespace ecos::broker {

@@ -1,4 +1,4 @@
-#include "ecos/counters/perf_source.hpp"
+#include "ecos/counters/perf/perf_source.hpp"
 
 #include <linux/perf_event.h>
 #include <sched.h>

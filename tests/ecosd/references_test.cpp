@@ -1,6 +1,6 @@
-#include "ecos/base/files.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/ecosd/metrics/catalogue.hpp"
+#include "ecos/files/files.hpp"
 #include "support.hpp"
 
 namespace ecos {

@@ -1,6 +1,6 @@
 #include "ecos/sim/score/curves.hpp"
 
-#include "ecos/base/csv.hpp"
+#include "ecos/output/csv.hpp"
 #include "support.hpp"
 
 namespace ecos::sim {

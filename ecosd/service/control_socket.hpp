@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/units.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 

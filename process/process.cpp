@@ -1,10 +1,7 @@
-#include "ecos/base/process.hpp"
+#include "ecos/process/process.hpp"
 
-#include <link.h>
-#include <malloc.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -126,24 +123,6 @@ void raise_descriptor_limit() {
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
   ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void shed_startup_memory() {
-  ::malloc_trim(0);
-  const auto unmap_code = [](dl_phdr_info* object, std::size_t /*size*/, void* /*unused*/) {
-    const auto page = static_cast<std::uintptr_t>(::getpagesize());
-    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-      // A segment that was never writable holds nothing that its file does not.
-      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
-      const std::uintptr_t start = object->dlpi_addr + segment.p_vaddr;
-      const std::uintptr_t first = (start + page - 1) / page * page;
-      const std::uintptr_t end = (start + segment.p_memsz) / page * page;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
-      if (end > first) ::madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
-    }
-    return 0;
-  };
-  ::dl_iterate_phdr(unmap_code, nullptr);
 }
 
 std::set<std::string> running_programs() {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "ecos/base/cpu_set.hpp"
-#include "ecos/base/files.hpp"
 #include "ecos/counters/events.hpp"
 #include "ecos/counters/source.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 

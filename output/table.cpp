@@ -1,4 +1,4 @@
-#include "ecos/base/table.hpp"
+#include "ecos/output/table.hpp"
 
 #include <algorithm>
 

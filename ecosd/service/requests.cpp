@@ -1,4 +1,4 @@
-#include "ecos/ecosd/requests.hpp"
+#include "ecos/ecosd/service/requests.hpp"
 
 #include <unistd.h>
 

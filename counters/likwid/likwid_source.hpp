@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "ecos/base/cpu_set.hpp"
-#include "ecos/base/process.hpp"
 #include "ecos/counters/events.hpp"
 #include "ecos/counters/likwid/wire.hpp"
 #include "ecos/counters/source.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos {
 

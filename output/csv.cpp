@@ -1,4 +1,4 @@
-#include "ecos/base/csv.hpp"
+#include "ecos/output/csv.hpp"
 
 #include <algorithm>
 

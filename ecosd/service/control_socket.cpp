@@ -1,4 +1,4 @@
-#include "ecos/ecosd/control_socket.hpp"
+#include "ecos/ecosd/service/control_socket.hpp"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "ecos/base/process.hpp"
 #include "ecos/base/time.hpp"
+#include "ecos/process/process.hpp"
 #include "ecos/protocol/messages.hpp"
 
 namespace ecos {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "ecos/base/files.hpp"
 #include "ecos/base/units.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 
@@ -67,8 +67,6 @@ timespec time_until(SteadyTime deadline);
 
 /// For programs that keep several descriptors per CPU.
 void raise_descriptor_limit();
-/// Gives back the heap and the pages of code that only starting up needed. Code that runs again is mapped again.
-void shed_startup_memory();
 /// The kernel's short names of all processes.
 std::set<std::string> running_programs();
 std::string host_name();

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "ecos/ecosd/control_socket.hpp"
 #include "ecos/ecosd/daemon.hpp"
+#include "ecos/ecosd/service/control_socket.hpp"
 
 namespace ecos {
 

@@ -1,4 +1,4 @@
-#include "ecos/counters/likwid_source.hpp"
+#include "ecos/counters/likwid/likwid_source.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

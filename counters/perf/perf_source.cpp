@@ -1,4 +1,4 @@
-#include "ecos/counters/perf_source.hpp"
+#include "ecos/counters/perf/perf_source.hpp"
 
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "ecos/base/process.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos {
 namespace {

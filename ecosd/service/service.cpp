@@ -1,15 +1,15 @@
-#include "ecos/ecosd/service.hpp"
+#include "ecos/ecosd/service/service.hpp"
 
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
 #include <csignal>
 
-#include "ecos/base/process.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/ecosd/log.hpp"
-#include "ecos/ecosd/requests.hpp"
-#include "ecos/ecosd/ticker.hpp"
+#include "ecos/ecosd/service/requests.hpp"
+#include "ecos/ecosd/service/ticker.hpp"
+#include "ecos/process/process.hpp"
 #include "ecos/protocol/messages.hpp"
 
 namespace ecos {
@@ -37,7 +37,6 @@ class Service {
   void run() {
     report();
     ::sd_notify(0, "READY=1");
-    shed_startup_memory();
     schedule();
     while (wait()) {
       last_tick_ = steady_now();

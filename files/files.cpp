@@ -1,4 +1,4 @@
-#include "ecos/base/files.hpp"
+#include "ecos/files/files.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "ecos/ecosd/ticker.hpp"
+#include "ecos/ecosd/service/ticker.hpp"
 
 namespace ecos {
 

@@ -1,4 +1,4 @@
-#include "ecos/ecosd/worker.hpp"
+#include "ecos/files/worker.hpp"
 
 #include <condition_variable>
 #include <deque>

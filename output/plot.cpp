@@ -1,4 +1,4 @@
-#include "ecos/base/plot.hpp"
+#include "ecos/output/plot.hpp"
 
 #include <fmt/core.h>
 

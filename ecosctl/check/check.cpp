@@ -3,8 +3,8 @@
 #include <set>
 
 #include "ecos/base/json.hpp"
+#include "ecos/ecosctl/check/preflight.hpp"
 #include "ecos/ecosctl/commands.hpp"
-#include "ecos/ecosctl/preflight.hpp"
 
 namespace ecos::ctl {
 namespace {

@@ -1,15 +1,15 @@
-#include "ecos/ecosctl/preflight.hpp"
+#include "ecos/ecosctl/check/preflight.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <set>
 
-#include "ecos/base/process.hpp"
 #include "ecos/clocks/journal.hpp"
-#include "ecos/counters/likwid_source.hpp"
+#include "ecos/counters/likwid/likwid_source.hpp"
 #include "ecos/counters/node_topology.hpp"
-#include "ecos/counters/perf_source.hpp"
+#include "ecos/counters/perf/perf_source.hpp"
+#include "ecos/process/process.hpp"
 
 namespace ecos::ctl {
 namespace {

@@ -1,0 +1,1 @@
+ecos_library(SOURCES files.cpp worker.cpp USES base LINKS Threads::Threads)

@@ -1,0 +1,1 @@
+ecos_library(SOURCES csv.cpp plot.cpp table.cpp USES base)

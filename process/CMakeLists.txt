@@ -1,0 +1,1 @@
+ecos_library(SOURCES process.cpp USES base files)
