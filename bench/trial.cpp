@@ -119,7 +119,7 @@ Result<std::unique_ptr<Rig>> Rig::prepare(const Subject& subject) {
   if (::geteuid() != 0) return fail("setting clocks and reading energy need root; try again with sudo");
   if (daemon_runs(config.run_dir))
     return fail("ecosd is running and would disturb the runs; stop it first: systemctl stop ecosd");
-  if (exists(config.run_dir + "/journal")) return fail("an earlier ecosd may have left caps; run: ecosctl restore");
+  if (caps_may_remain(config.run_dir)) return fail("an earlier ecosd may have left caps; run: ecosctl restore");
   ECOS_TRY(check_no_orders(config.state_dir));
   const ClockDomain clocks = ECOS_TRY(first_domain(config));
   const std::optional<ClockDomain> uncore = ECOS_TRY(first_uncore(config, subject.uncore.has_value()));

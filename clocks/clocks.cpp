@@ -197,7 +197,7 @@ bool Clocks::journal_changes(SteadyTime now) {
   if (!written) return false;
   for (std::size_t i = 0; i < tracked_.size(); ++i) tracked_[i].journalled = std::move(caps[i]);
   // The journal alone can undo everything, so a spare copy that cannot be written stops nothing.
-  if (spare_due) std::ignore = journal_.write_spare(spare);
+  if (spare_due) journal_.write_spare(spare);
   spare_written_ = spare_written_ || spare_due;
   return true;
 }

@@ -8,6 +8,7 @@
 
 #include "ecos/base/parse.hpp"
 #include "ecos/clocks/uncore.hpp"
+#include "ecos/files/background.hpp"
 
 namespace ecos {
 namespace {
@@ -112,9 +113,11 @@ Result<Journal::Recovered> Journal::recover() const {
 
   Recovered recovered{journal.entries, ""};
   const std::string spare_path = state_dir_ + "/baselines";
-  const JournalText spare =
-      ECOS_TRY(at(spare_path, parse_journal(read_file(spare_path, largest_journal).value_or(""))));
-  if (spare.boot_id == boot_id_) {
+  const auto text = within(Seconds(2), [spare_path] { return read_file(spare_path, largest_journal).value_or(""); });
+  const JournalText spare = ECOS_TRY(at(spare_path, parse_journal(text.value_or(""))));
+  if (!text) {
+    recovered.remark = fmt::format("{} does not answer, so the journal's spare copy was not read", state_dir_);
+  } else if (spare.boot_id == boot_id_) {
     recovered.remark = fmt::format("{} is missing or damaged; using {}", path, spare_path);
     for (const JournalEntry& entry : spare.entries) {
       if (std::ranges::find(journal.entries, entry.id, &JournalEntry::id) == journal.entries.end()) {
@@ -132,15 +135,31 @@ Result<> Journal::write(std::span<const JournalEntry> entries) const {
   return write_in(run_dir_, "journal", format_journal(boot_id_, entries));
 }
 
-Result<> Journal::write_spare(std::span<const JournalEntry> baselines) const {
-  return write_in(state_dir_, "baselines", format_journal(boot_id_, baselines));
+void Journal::write_spare(std::span<const JournalEntry> baselines) const {
+  spare_writer_->post([folder = state_dir_, text = format_journal(boot_id_, baselines)] {
+    return write_in(folder, "baselines", text);
+  });
 }
 
 Result<> Journal::close(std::span<const JournalEntry> left) const {
   if (!left.empty()) ECOS_TRY(write(left));
-  ::unlink((state_dir_ + "/baselines").c_str());
-  if (left.empty()) ::unlink((run_dir_ + "/journal").c_str());
+  const auto remove_spare = [path = state_dir_ + "/baselines"]() -> Result<> {
+    if (::unlink(path.c_str()) != 0 && exists(path)) return fail("cannot remove {}", path);
+    return {};
+  };
+  const bool removed =
+      spare_writer_->post(remove_spare) && spare_writer_->drain(Seconds(0.2)) && spare_writer_->trouble().empty();
+  if (!left.empty()) return {};
+  // An empty journal keeps a spare copy that is still there from being believed.
+  if (!removed) return write({});
+  ::unlink((run_dir_ + "/journal").c_str());
   return {};
+}
+
+bool caps_may_remain(const std::string& run_dir) {
+  const std::string path = run_dir + "/journal";
+  const auto journal = read_file(path, largest_journal).and_then(parse_journal);
+  return journal ? !journal->complete || !journal->entries.empty() : exists(path);
 }
 
 bool daemon_runs(const std::string& run_dir) {

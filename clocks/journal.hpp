@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "ecos/clocks/knob.hpp"
 #include "ecos/files/files.hpp"
+#include "ecos/files/worker.hpp"
 
 namespace ecos {
 
@@ -44,6 +46,7 @@ Result<JournalText> parse_journal(std::string_view text);
 
 /// The journal in `run_dir`, with a spare copy of the baselines in `state_dir` for when the journal is lost. Neither
 /// is synced to disk, because no cap outlives the kernel. Holding a Journal means holding the node's one lock.
+/// Nothing waits long for `state_dir`.
 class Journal {
  public:
   struct Recovered {
@@ -58,7 +61,7 @@ class Journal {
   /// What an earlier run in this boot left to undo.
   Result<Recovered> recover() const;
   Result<> write(std::span<const JournalEntry> entries) const;
-  Result<> write_spare(std::span<const JournalEntry> baselines) const;
+  void write_spare(std::span<const JournalEntry> baselines) const;
   /// Ends a run: keeps just the entries that could not be undone.
   Result<> close(std::span<const JournalEntry> left) const;
 
@@ -67,11 +70,14 @@ class Journal {
   std::string run_dir_;
   std::string state_dir_;
   std::string boot_id_;
+  std::unique_ptr<Worker> spare_writer_ = std::make_unique<Worker>(8);
 };
 
 /// Changes with every boot.
 std::string read_boot_id();
-/// Whether something holds the lock in `run_dir`.
+/// Whether the journal lists a limit, or is damaged.
+bool caps_may_remain(const std::string& run_dir);
+/// Whether something holds the lock in `run_dir`. Only the daemon's own user can tell.
 bool daemon_runs(const std::string& run_dir);
 
 }  // namespace ecos

@@ -7,12 +7,12 @@ find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(nlopt REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 find_library(CPUPOWER_LIBRARY cpupower REQUIRED)
 # Its CMake package also asks for the push client's curl, which ECOS does not use.
 find_library(PROMETHEUS_CORE_LIBRARY prometheus-cpp-core REQUIRED)
-find_library(PROMETHEUS_PULL_LIBRARY prometheus-cpp-pull REQUIRED)
 
 find_package(MPI QUIET COMPONENTS C)
 

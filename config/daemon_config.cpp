@@ -139,17 +139,4 @@ Result<DaemonConfig> load_daemon_config(const std::optional<std::string>& path) 
   return parse_daemon_config(ECOS_TRY(as_input(read_file(file, max_yaml_bytes))), printable(file));
 }
 
-DaemonConfig salvage_daemon_config(const std::optional<std::string>& path) {
-  DaemonConfig config;
-  const std::string text =
-      plain_text(read_file(path.value_or(std::string(default_config_file)), max_yaml_bytes).value_or(""));
-  for (const std::string_view line : words(text, "\n")) {
-    if (!line.starts_with("run_dir") && !line.starts_with("state_dir")) continue;
-    const auto alone = parse_daemon_config(line, "");
-    if (alone && line.starts_with("run_dir")) config.run_dir = alone->run_dir;
-    if (alone && line.starts_with("state_dir")) config.state_dir = alone->state_dir;
-  }
-  return config;
-}
-
 }  // namespace ecos

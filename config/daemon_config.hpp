@@ -72,8 +72,6 @@ struct DaemonConfig {
 Result<DaemonConfig> parse_daemon_config(std::string_view text, const std::string& name);
 /// Without a path, reads the default file, or gives the defaults if there is none.
 Result<DaemonConfig> load_daemon_config(const std::optional<std::string>& path);
-/// The defaults, with whatever folders a broken file still names. Undoing caps must not depend on a valid config.
-DaemonConfig salvage_daemon_config(const std::optional<std::string>& path);
 
 Result<Seconds> parse_interval(std::string_view text);
 /// "none" gives nothing.

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "ecos/config/daemon_config.hpp"
+#include "ecos/config/salvage.hpp"
 #include "ecos/ecosctl/commands.hpp"
 #include "ecos/files/files.hpp"
 #include "ecos/output/table.hpp"

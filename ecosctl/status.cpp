@@ -8,7 +8,7 @@
 
 #include "ecos/base/time.hpp"
 #include "ecos/clocks/journal.hpp"
-#include "ecos/config/daemon_config.hpp"
+#include "ecos/config/salvage.hpp"
 #include "ecos/ecosctl/commands.hpp"
 #include "ecos/output/table.hpp"
 #include "ecos/protocol/messages.hpp"
@@ -17,13 +17,13 @@ namespace ecos::ctl {
 namespace {
 
 Result<Status> fetch(const Common& common) {
-  const std::string run_dir = salvage_daemon_config(common.config_file).run_dir;
-  const auto reply = call_daemon(run_dir, {"status"}, daemon_timeout);
+  const DaemonFolders folders = salvage_daemon_config(common.config_file);
+  const auto reply = call_daemon(folders.run_dir, {"status"}, daemon_timeout);
   if (reply) return decode<Status>(*reply);
-  if (exists(run_dir + "/journal") && !daemon_runs(run_dir)) {
+  if (caps_may_remain(folders.run_dir) && !daemon_listens(folders.run_dir)) {
     return fail("{}\nit may have left caps behind; lift them with: ecosctl restore", reply.error().message);
   }
-  return tl::unexpected(reply.error());
+  return tl::unexpected(folders.explain(reply.error()));
 }
 
 std::string show_cap(std::optional<Frequency> cap) { return cap ? show(cap) : "none"; }

@@ -4,6 +4,7 @@
 #include "ecos/counters/node_topology.hpp"
 #include "ecos/ecosd/log.hpp"
 #include "ecos/ecosd/metrics/health.hpp"
+#include "ecos/files/background.hpp"
 
 namespace ecos {
 
@@ -12,6 +13,11 @@ Result<std::unique_ptr<Daemon>> Daemon::start(const DaemonConfig& config) {
   Journal::Recovered recovered = ECOS_TRY(journal.recover());
   if (!recovered.remark.empty()) log(Severity::warning, recovered.remark);
   if (!recovered.entries.empty()) log(Severity::note, "restoring the limits that an earlier run left");
+  // Without the orders, it could cap a node that the operator has paused.
+  if (!within(Seconds(3), [folder = config.state_dir] { return list_directory(folder); })) {
+    ECOS_TRY(journal.close(restore(recovered.entries).left));
+    return fail("{} does not answer; mend its file system, or put state_dir on a local one", config.state_dir);
+  }
   return std::make_unique<Daemon>(config, ECOS_TRY(read_topology()), std::move(journal), std::move(recovered.entries));
 }
 
@@ -55,21 +61,23 @@ Result<> Daemon::reconfigure(const DaemonConfig& config) {
     return fail("run_dir and state_dir cannot change while ecosd runs; restart it instead");
   }
   config_ = config;
-  orders_.load();
+  orders_.reload();
   rebuild();
   exporter_.listen(config_.metrics.listen);
   next_page_ = std::min(next_page_, after(steady_now(), config_.metrics.refresh));
   return {};
 }
 
-Result<> Daemon::take_order(OrderKind kind, std::optional<Order> order) {
-  Result<> stored = orders_.give(kind, std::move(order));
+void Daemon::take_order(OrderKind kind, std::optional<Order> order) {
+  orders_.give(kind, std::move(order));
   update_constraints();
   if (kind == OrderKind::pause && paused()) rebuild();
-  return stored;
+  orders_.store(Seconds(0.05));
 }
 
 void Daemon::maintain() {
+  orders_.store(Seconds(0));
+  exporter_.listen(config_.metrics.listen);
   const bool expired = orders_.expire();
   if (expired) log(Severity::note, "the time of the operator's pause or power limit is over");
   if (jobs_.maintain() || expired) update_constraints();

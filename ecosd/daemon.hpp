@@ -23,7 +23,7 @@ class Daemon {
   /// Fails, and changes nothing, if the new config moves a folder.
   Result<> reconfigure(const DaemonConfig& config);
   /// Nothing withdraws the order. A pause lifts all caps at once.
-  Result<> take_order(OrderKind kind, std::optional<Order> order);
+  void take_order(OrderKind kind, std::optional<Order> order);
   /// Ends what has run out or died. Call it about every second.
   void maintain();
   /// Before it returns, the caps that the step must not run under are lifted.

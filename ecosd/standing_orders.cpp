@@ -29,33 +29,35 @@ std::size_t place_of(std::string_view state) {
 
 }  // namespace
 
-void StandingOrders::load() {
+void StandingOrders::reload() {
   configured_ = {.limit_w = config_.power_limit};
-  pause_.given = load_order(config_.state_dir, OrderKind::pause).value_or(Order());
-  const auto limit = load_order(config_.state_dir, OrderKind::limit);
-  limit_.given = limit.value_or(std::nullopt);
-  unreadable_ = limit ? "" : limit.error().message;
+  for (Given* order : {&pause_, &limit_}) order->book.look_again();
   expire();
 }
 
-Result<> StandingOrders::give(OrderKind kind, std::optional<Order> order) {
-  const Result<> stored = store_order(config_.state_dir, kind, order);
-  // What cannot be withdrawn from the disk would come back at the next start.
-  if (!stored && !order) return stored;
-  if (kind == OrderKind::limit) unreadable_.clear();
-  (kind == OrderKind::pause ? pause_ : limit_).given = std::move(order);
+void StandingOrders::give(OrderKind kind, std::optional<Order> order) {
+  (kind == OrderKind::pause ? pause_ : limit_).book.give(std::move(order));
   expire();
-  if (!stored)
-    return fail("{}\nthe order holds, but only until ecosd is reloaded or restarted", stored.error().message);
-  return {};
+}
+
+void StandingOrders::store(Seconds patience) {
+  for (Given* order : {&pause_, &limit_}) order->book.store(patience);
+}
+
+std::optional<std::string> StandingOrders::unsaved() const {
+  for (const Given* order : {&pause_, &limit_}) {
+    if (!order->book.unsaved().empty()) return order->book.unsaved();
+  }
+  return std::nullopt;
 }
 
 bool StandingOrders::expire() {
   bool changed = false;
   for (Given* order : {&pause_, &limit_}) {
-    const bool stands = order->given && order->given->stands(date_now());
-    if (stands ? order->standing == order->given : !order->standing) continue;
-    order->standing = stands ? order->given : std::nullopt;
+    const std::optional<Order>& given = order->book.order();
+    const bool stands = given && given->stands(date_now());
+    if (stands ? order->standing == given : !order->standing) continue;
+    order->standing = stands ? given : std::nullopt;
     changed = true;
   }
   return changed;
@@ -79,8 +81,14 @@ std::optional<PowerLimitStatus> StandingOrders::limit_status(const Node& node) c
 }
 
 void StandingOrders::add_faults(const Node& node, Faults& faults) const {
-  if (!unreadable_.empty())
-    faults.push_back({"limit_file", Severity::error, "the power limit that was ordered is lost: " + unreadable_,
+  if (const auto cause = unsaved()) {
+    faults.push_back({"order_unsaved", Severity::warning,
+                      "the operator's last order holds, but would not outlive a reboot: " + *cause,
+                      "make state_dir writable; ECOS keeps trying"});
+  }
+  if (!limit_.book.unreadable().empty())
+    faults.push_back({"limit_file", Severity::error,
+                      "the power limit that was ordered is lost: " + limit_.book.unreadable(),
                       "order it again with ecosctl limit"});
   const auto status = limit_status(node);
   if (!status || status->enforced || !status->limit_w) return;

@@ -2,6 +2,7 @@
 
 #include "ecos/base/fault.hpp"
 #include "ecos/ecosd/node.hpp"
+#include "ecos/ecosd/order_book.hpp"
 #include "ecos/protocol/status.hpp"
 
 namespace ecos {
@@ -13,12 +14,17 @@ inline constexpr std::array<std::string_view, 7> limit_state_names{"slack",     
 /// The operator's pause and power limit, each for as long as it stands.
 class StandingOrders {
  public:
-  explicit StandingOrders(const DaemonConfig& config) : config_(config) { load(); }
+  explicit StandingOrders(const DaemonConfig& config) : config_(config), configured_{.limit_w = config.power_limit} {
+    expire();
+  }
 
-  /// Reads them from `state_dir` again.
-  void load();
+  /// After a new config.
+  void reload();
   /// Nothing withdraws one. An order holds even if it cannot be stored.
-  Result<> give(OrderKind kind, std::optional<Order> order);
+  void give(OrderKind kind, std::optional<Order> order);
+  void store(Seconds patience);
+  /// Why the last orders would not outlive a reboot.
+  std::optional<std::string> unsaved() const;
   /// Lets orders run out. True if one did.
   bool expire();
 
@@ -29,19 +35,17 @@ class StandingOrders {
   void add_faults(const Node& node, Faults& faults) const;
 
  private:
-  /// An order that has run out is kept, so that a wall clock which was ahead for a moment does not end it for good.
   struct Given {
-    std::optional<Order> given;
+    OrderBook book;
     std::optional<Order> standing;
   };
 
   const Order& asked_limit() const { return limit_.standing ? *limit_.standing : configured_; }
 
   const DaemonConfig& config_;
-  Given pause_;
-  Given limit_;
+  Given pause_{{config_, OrderKind::pause}};
+  Given limit_{{config_, OrderKind::limit}};
   Order configured_;
-  std::string unreadable_;
 };
 
 }  // namespace ecos

@@ -47,6 +47,7 @@ Status Daemon::status() const {
                 .paused = paused(),
                 .pause = orders_.pause(),
                 .power_limit = orders_.limit_status(node_),
+                .unsaved_order = orders_.unsaved(),
                 .counters = std::string(node_.counters.source_name()),
                 .counting = node_.counters.counting(),
                 .counts_flops = node_.counters.counts_flops(),

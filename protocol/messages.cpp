@@ -62,6 +62,10 @@ Result<Json> decode_reply(std::string_view line) {
   return Result<Json>(tl::in_place, std::move((*json)["body"]));
 }
 
+bool daemon_listens(const std::string& run_dir) {
+  return connect_to(socket_path(run_dir), Seconds(0.1)) || (errno != ENOENT && errno != ECONNREFUSED);
+}
+
 Result<Json> call_daemon(const std::string& run_dir, const Request& request, Seconds timeout) {
   const SteadyTime deadline = after(steady_now(), timeout);
   const Fd socket = ECOS_TRY(connect_to(socket_path(run_dir), timeout));

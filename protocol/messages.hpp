@@ -25,6 +25,8 @@ Result<Request> decode_request(std::string_view line);
 std::string encode_reply(const Result<Json>& reply);
 Result<Json> decode_reply(std::string_view line);
 
+/// False only if it is certain that nothing listens. Any user can tell that.
+bool daemon_listens(const std::string& run_dir);
 /// Sends a request and returns the reply's body, all within the timeout.
 Result<Json> call_daemon(const std::string& run_dir, const Request& request, Seconds timeout);
 

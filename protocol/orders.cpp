@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t longest_reason = 300;
 constexpr int order_version = 1;
+constexpr const char* notes_folder = "/unsaved";
 
 std::string order_path(const std::string& state_dir, OrderKind kind) {
   return state_dir + (kind == OrderKind::pause ? "/paused" : "/limit");
@@ -56,12 +57,13 @@ Result<std::optional<Order>> load_order(const std::string& state_dir, OrderKind 
 Result<> store_order(const std::string& state_dir, OrderKind kind, const std::optional<Order>& order) {
   const std::string path = order_path(state_dir, kind);
   if (!order) {
-    if (::unlink(path.c_str()) != 0 && errno != ENOENT)
-      return fail("cannot remove {}: {}; run as root", path, errno_text());
+    // A read-only file system refuses even where there is no such file.
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT && (errno != EROFS || exists(path)))
+      return fail("cannot remove {}: {}", path, errno_text());
   } else if (kind == OrderKind::pause && order == Order()) {
     // An empty file needs no block, so this works on a full disk.
     if (!(make_directories(state_dir) && open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW)))
-      return fail("cannot create {}: {}; run as root, with state_dir writable", path, errno_text());
+      return fail("cannot create {}: {}", path, errno_text());
   } else {
     Json json = *order;
     json.update({{"format", "ecos-order"}, {"version", order_version}});
@@ -70,6 +72,21 @@ Result<> store_order(const std::string& state_dir, OrderKind kind, const std::op
   }
   if (const auto folder = open_file(state_dir, O_RDONLY | O_DIRECTORY)) ::fsync(folder->get());
   return {};
+}
+
+Result<> note_order(const std::string& run_dir, OrderKind kind, const std::optional<Order>& order) {
+  drop_note(run_dir, kind);
+  return store_order(run_dir + notes_folder, kind, order.value_or(Order{.until = Seconds(0)}));
+}
+
+std::optional<std::optional<Order>> noted_order(const std::string& run_dir, OrderKind kind) {
+  const auto order = load_order(run_dir + notes_folder, kind).value_or(std::nullopt);
+  if (!order) return std::nullopt;
+  return std::make_optional(order->until == Seconds(0) ? std::nullopt : order);
+}
+
+void drop_note(const std::string& run_dir, OrderKind kind) {
+  ::unlink(order_path(run_dir + notes_folder, kind).c_str());
 }
 
 }  // namespace ecos

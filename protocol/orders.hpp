@@ -35,4 +35,10 @@ Result<std::optional<Order>> load_order(const std::string& state_dir, OrderKind 
 /// Nothing withdraws the order.
 Result<> store_order(const std::string& state_dir, OrderKind kind, const std::optional<Order>& order);
 
+/// Until `state_dir` has taken an order or a withdrawal, a note in `run_dir` stands for it.
+Result<> note_order(const std::string& run_dir, OrderKind kind, const std::optional<Order>& order);
+/// The outer nothing means that there is no note.
+std::optional<std::optional<Order>> noted_order(const std::string& run_dir, OrderKind kind);
+void drop_note(const std::string& run_dir, OrderKind kind);
+
 }  // namespace ecos

@@ -85,6 +85,8 @@ struct Status {
   bool paused = false;
   std::optional<Order> pause;
   std::optional<PowerLimitStatus> power_limit;
+  /// Why the last order would not outlive a reboot.
+  std::optional<std::string> unsaved_order;
   std::string counters;
   bool counting = false;
   bool counts_flops = false;

@@ -10,6 +10,7 @@
 #include "ecos/counters/node_topology.hpp"
 #include "ecos/counters/perf/perf_source.hpp"
 #include "ecos/process/process.hpp"
+#include "ecos/protocol/messages.hpp"
 
 namespace ecos::ctl {
 namespace {
@@ -225,7 +226,7 @@ std::optional<Fault> Survey::flops_obstacle(const CounterSettings& settings) con
 
 Result<Survey> survey_machine(const DaemonConfig& config) {
   Survey survey{.cpu = read_cpu_identity(), .topology = ECOS_TRY(read_topology())};
-  survey.daemon_runs = daemon_runs(config.run_dir) || exists(config.run_dir + "/journal");
+  survey.daemon_runs = daemon_listens(config.run_dir) || caps_may_remain(config.run_dir);
   survey.policies = read_policies(survey.topology.cpus());
   std::vector<Frequency> baselines;
   for (const CpufreqPolicy& policy : survey.policies)

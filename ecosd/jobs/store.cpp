@@ -27,6 +27,8 @@ struct Places {
 };
 
 Result<> empty_outbox(const Places& places) {
+  // So that a folder which the unit's sandbox locks is told of at the start, and not at the first job's end.
+  if (::access(places.shared->c_str(), W_OK) != 0) return fail("{}: {}", *places.shared, errno_text());
   for (const std::string& name : list_directory(places.outbox())) {
     if (!name.ends_with(".json")) continue;
     const std::string path = places.outbox() + '/' + name;
@@ -158,7 +160,7 @@ void JobStore::add_faults(Faults& faults) const {
   if (const std::scoped_lock lock(backlog_->mutex); !backlog_->shared_error.empty()) trouble = backlog_->shared_error;
   if (config_.jobs.shared_records && !trouble.empty()) {
     faults.push_back({"shared_records", Severity::warning, "job records cannot be shared: " + trouble,
-                      "let root write to jobs.shared_records, and name it in the unit's ReadWritePaths; the records "
+                      "let root write to jobs.shared_records, outside /usr, /etc and /root; the records "
                       "wait in state_dir"});
   }
 }

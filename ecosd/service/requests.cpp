@@ -62,12 +62,12 @@ Result<Json> ask_about_job(Jobs& jobs, const Request& request, const Peer& peer)
 Result<Json> obey(Daemon& daemon, const Request& request) {
   const Order order = ECOS_TRY(decode_order(request.body));
   if (request.type == "limit") {
-    ECOS_TRY(daemon.take_order(OrderKind::limit, order.as_limit()));
+    daemon.take_order(OrderKind::limit, order.as_limit());
     log(Severity::note, fmt::format("the operator set the power limit to {}{}",
                                     order.limit_w ? show(order.limit_w) : "none", order.describe_terms()));
   } else {
     const bool pause = request.type == "pause";
-    ECOS_TRY(daemon.take_order(OrderKind::pause, pause ? std::optional(order) : std::nullopt));
+    daemon.take_order(OrderKind::pause, pause ? std::optional(order) : std::nullopt);
     log(Severity::note, pause ? "paused by the operator" + order.describe_terms() : "resumed by the operator");
   }
   return reply_with(daemon.status());

@@ -52,7 +52,8 @@ TEST(Journal, FallsBackOnTheSpareCopyButNotAcrossABoot) {
   const TempTree tree;
   const auto journal = Journal::open(tree.path("run"), tree.path("state"));
   const std::vector<JournalEntry> baselines{{Kind::baseline, {{0}}, megahertz(2600), {}}};
-  ASSERT_TRUE(journal->write_spare(baselines));
+  journal->write_spare(baselines);
+  while (!exists(tree.path("state/baselines"))) std::this_thread::yield();
   EXPECT_EQ(journal->recover()->entries, baselines);
   tree.write("run/journal", std::string(version_1));
   EXPECT_TRUE(journal->recover()->entries.empty());

@@ -1,5 +1,6 @@
 #include "ecos/config/daemon_config.hpp"
 
+#include "ecos/config/salvage.hpp"
 #include "support.hpp"
 
 namespace ecos {
@@ -80,6 +81,18 @@ TEST(DaemonConfig, SalvagesTheFoldersOfABrokenFile) {
   const TempTree tree({{"broken.yaml", "mode: [\nrun_dir: /run/other\n"}, {"empty", ""}});
   EXPECT_EQ(salvage_daemon_config(tree.path("broken.yaml")).run_dir, "/run/other");
   EXPECT_EQ(salvage_daemon_config(tree.path("absent.yaml")).run_dir, "/run/ecos");
+  EXPECT_THAT(salvage_daemon_config(tree.path("absent.yaml")).doubt, HasSubstr("--config"));
+}
+
+TEST(DaemonConfig, SalvagesThemInEveryStyle) {
+  for (const char* text :
+       {"{mode: control, run_dir: /r, state_dir: /s}", "{mode: what, run_dir: /r, state_dir: /s}",
+        R"({"mode":[,"run_dir":"/r","state_dir":"/s"})", "{\n \"run_dir\":\n \"/r\",\n state_dir: /s, x: 1}",
+        "# run_dir: /old\n  mode: [\n  run_dir : '/r' # a, b\n  state_dir: /s\n"}) {
+    const TempTree tree({{"c.yaml", text}, {"empty", ""}});
+    const DaemonFolders folders = salvage_daemon_config(tree.path("c.yaml"));
+    EXPECT_EQ(folders.run_dir + folders.state_dir + folders.doubt, "/r/s") << text;
+  }
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 """Runs the built programs, unmodified, on emulated nodes."""
+import contextlib
 import json
 import os
 import pathlib
@@ -77,6 +78,20 @@ def children(pid):
     for task in pathlib.Path(f"/proc/{pid}/task").iterdir():
         found += map(int, (task / "children").read_text().split())
     return found
+
+
+@contextlib.contextmanager
+def hung_folder(pid, path):
+    """Covers a folder, as that process sees it, with a FUSE mount that never answers."""
+    enter = ["nsenter", "--target", pid, "--mount", "--pid", "--root", "--wd"]
+    flags = ["--internal-only", "--no-canonicalize"]
+    with open("/dev/fuse", "r+b", buffering=0) as fuse:
+        options = f"fd={fuse.fileno()},rootmode=40000,user_id=0,group_id=0,allow_other"
+        run(*enter, "mount", *flags, "-t", "fuse", "-o", options, "hung", path, pass_fds=[fuse.fileno()])
+        try:
+            yield
+        finally:
+            run(*enter, "umount", *flags, "--lazy", path)
 
 
 def free_port():
@@ -249,8 +264,9 @@ class Daemon:
     def metrics(self):
         return {name: float(value) for name, value in re.findall(r"^(ecos_.*) (\S+)$", self.page(), re.M)}
 
-    def child(self):
-        return wait_for(lambda: children(self.pid))[0]
+    def child(self, name="ecos-likwid"):
+        command = ["pgrep", "--parent", self.pid, "--exact", name]
+        return int(wait_for(lambda: run(*command, check=False).stdout.split())[0])
 
     def stop(self, number=signal.SIGTERM):
         os.kill(self.pid, number)

@@ -3,16 +3,17 @@ import json
 import os
 import pathlib
 import re
+import shutil
 import signal
 
 import pytest
-from harness import BUILD, FLOOR, SOURCE, TOP, UNCORE_TOP, children, run, small, wait_for
+from harness import BUILD, FLOOR, SOURCE, TOP, UNCORE_TOP, children, hung_folder, run, small, wait_for
 
 UNIT = SOURCE / "units/ecosd.service.in"
 
 
 def unit_for_this_build():
-    return re.sub(r"=\S+/(ecosd|ecosctl)\b", r"=/opt/ecos/\1", UNIT.read_text().replace("@DOCDIR@", "/doc"))
+    return re.sub(r"@S?BINDIR@", "/opt/ecos", UNIT.read_text().replace("@DOCDIR@", "/doc"))
 
 
 def own_cgroup(cleanup):
@@ -190,6 +191,39 @@ def test_a_killed_or_stalled_daemon_is_undone_and_restarted(systemd, number, res
     wait_for(lambda: f"Failed with result '{result}'" in systemd.run("journalctl").stdout)
     systemd.node.wait_for_limits(FLOOR)
     assert systemd.show("NRestarts") == "1"
+
+
+def share(systemd, folder):
+    systemd.run("mkdir", "-p", folder)
+    systemd.configure(f"policy: fixed\njobs: {{shared_records: {folder}}}")
+    systemd.run("systemctl", "restart", "ecosd")
+    systemd.node.wait_for_limits(FLOOR)
+
+
+@pytest.mark.parametrize("shared", ["/home/ecos", "/tmp/ecos"])
+def test_the_sandbox_hides_no_shared_folder(systemd, shared):
+    share(systemd, shared)
+    systemd.run("nsenter", "--target", systemd.show("MainPID"), "--mount", "touch", f"{shared}/seen")
+    systemd.run("test", "-e", f"{shared}/seen")
+
+
+@pytest.mark.parametrize("hung", ["/var/shared", "/var/lib/ecos"])
+def test_a_crash_is_undone_while_a_folder_hangs(systemd, hung):
+    drop_ins = systemd.node.folder / "units/ecosd.service.d"
+    drop_ins.mkdir()
+    shutil.copy(UNIT.with_name("zz-paths.conf"), drop_ins)
+    (drop_ins / "override.conf").write_text("[Service]\nReadWritePaths=-/var/shared\n")
+    systemd.run("systemctl", "daemon-reload")
+    systemd.run("mkdir", "-p", hung)
+    share(systemd, "/var/shared")
+    with hung_folder(systemd.pid, hung):
+        systemd.run("kill", "-KILL", systemd.show("MainPID"))
+        systemd.node.wait_for_limits(TOP)
+
+
+def test_metrics_are_served_without_privilege(systemd):
+    pid = wait_for(lambda: systemd.run("pgrep", "--uid", "65534", "ecos-metrics", check=False).stdout.strip())
+    assert "CapPrm:\t0000000000000000" in systemd.run("cat", f"/proc/{pid}/status").stdout
 
 
 def test_a_repeating_fault_is_logged_once_with_its_priority(systemd):
