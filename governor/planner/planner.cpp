@@ -223,6 +223,20 @@ Setting best_base(std::span<const Part> parts, double budget) {
   return best;
 }
 
+namespace {
+
+bool measures_itself(const Plan& plan, std::size_t part, std::size_t step) {
+  return step == plan.fast.steps[part] ||
+         (step == plan.slow.steps[part] && plan.slow_share > tuning::self_measuring_share);
+}
+
+/// What a step must promise beyond the plan's `slow` one. The two knobs' savings overlap.
+double least_gain(const Plan& plan, std::size_t slow, std::size_t step) {
+  return tuning::least_gain + (caps_uncore(step) && !caps_uncore(slow) ? tuning::knob_overlap * (1 - plan.energy) : 0);
+}
+
+}  // namespace
+
 std::optional<Trial> best_trial(std::span<const Part> parts, const Plan& plan, const Limits& limits) {
   // New steps come first, and of those the core clock's, on which the uncore's rest. Then those that might save most.
   std::optional<std::tuple<bool, bool, double, std::size_t, std::size_t>> best;
@@ -236,15 +250,12 @@ std::optional<Trial> best_trial(std::span<const Part> parts, const Plan& plan, c
       const std::size_t next = caps_uncore(step) ? next_uncore : next_core;
       // The uncore's first steps may do nothing, and are tried for the sake of the later ones.
       const bool ahead = estimate.open && !estimate.tried && (caps_uncore(step) ? next > 0 : step <= next);
-      const bool planned =
-          step == plan.fast.steps[part] || (step == slow && plan.slow_share > tuning::self_measuring_share);
-      const bool again = estimate.tried && !planned && safe(estimate, limits) &&
+      const bool again = estimate.tried && !measures_itself(plan, part, step) && safe(estimate, limits) &&
                          (!limits.in_step || near(step, slow, parts[part].base));
       if (!again && !ahead) continue;
       const double energy = hoped_energy(parts, part, step, plan, limits.allowance);
-      const double overlap = caps_uncore(step) && !caps_uncore(slow) ? tuning::knob_overlap * (1 - plan.energy) : 0;
       const std::tuple candidate(again, !again && caps_uncore(step), energy, part, again ? step : next);
-      if (energy < plan.energy - (tuning::least_gain + overlap) * parts[part].share && (!best || candidate < *best))
+      if (energy < plan.energy - least_gain(plan, slow, step) * parts[part].share && (!best || candidate < *best))
         best = candidate;
     }
   }

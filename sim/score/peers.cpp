@@ -99,7 +99,8 @@ class EarPolicy final : public Policy {
     for (std::size_t i = 1; i < models_.size(); ++i) {
       const double time = models_[i].cpi.predict({cpi, traffic, 1}) / cpi * (models_.front().clock / models_[i].clock);
       const double energy = time * models_[i].power.predict({power, traffic, 1}) / power;
-      if (!(time - 1 <= max_slowdown_ && energy > 0 && energy < least)) continue;
+      const bool better = time - 1 <= max_slowdown_ && energy > 0 && energy < least;
+      if (!better) continue;
       least = energy;
       cap_ = models_[i].clock;
     }

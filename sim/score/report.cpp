@@ -251,13 +251,12 @@ Result<int> run_score(ScoreOptions options) {
   const bool modelled = options.uncore && swept < curves.size();
   if (modelled) std::ranges::for_each(curves, model_uncore);
   options.replay.known = curves;
+  const char* unmodelled = swept > 0 ? "measured" : "off";
   Json json{{"simulated", true},
             {"policy", contender_names.of(options.replay.policy)},
             {"stalls", stall_names.of(options.replay.instruments.stalls)},
             {"flops", options.replay.instruments.flops},
-            {"uncore", modelled    ? "modelled"
-                       : swept > 0 ? "measured"
-                                   : "off"},
+            {"uncore", modelled ? "modelled" : unmodelled},
             {"max_slowdown", options.replay.max_slowdown},
             {"seed", options.replay.seed},
             {"seeds", options.seeds}};

@@ -188,5 +188,6 @@ def test_a_seed_repeats_and_a_name_changes_nothing(folder):
 def test_it_prints_every_policy_and_draws_them(folder):
     table = run("ecos-sim", "score", "--svg", folder / "card.svg").stdout
     texts = " ".join(xml.etree.ElementTree.parse(folder / "card.svg").getroot().itertext())
-    for name in ["budget", "oracle", "best fixed", "threshold", "stall-clock", "cuttlefish", "ear", "geopm", "imulated"]:
+    policies = ["budget", "oracle", "best fixed", "threshold", "stall-clock", "cuttlefish", "ear", "geopm"]
+    for name in [*policies, "imulated"]:
         assert name in table and name in texts
