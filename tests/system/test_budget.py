@@ -62,7 +62,8 @@ def test_a_trace_replays_identically_and_through_other_configs(boot):
     assert same["identical"] and same["samples"] > 150 and same["capped_share"] > 0 and same["cut_lines"] == 1
     node.configure(policy="fixed")
     other = json.loads(node.ecosctl("replay", trace, "--json", "--each").stdout)
-    assert not other["identical"] and other["decisions"][10]["caps_hz"] == [1.2e9] * 4
+    # A sample whose counters came late has no caps under any policy.
+    assert not other["identical"] and {cap for each in other["decisions"] for cap in each["caps_hz"]} == {1.2e9, None}
 
 
 def test_a_version_1_trace_opens_and_damage_is_named(folder):
