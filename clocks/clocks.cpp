@@ -47,7 +47,7 @@ void Clocks::discover(const Topology& topology, const ClockSettings& settings) {
   for (const auto& driver : drivers_) add_knob(*driver, topology, old, probing);
   in_force_.assign(layout_.domains.size(), {});
   effects_.assign(layout_.domains.size(), {});
-  baseline_moved_ = false;
+  range_moved_ = false;
   spare_written_ = false;
   next_look_ = 0;
 }
@@ -73,7 +73,7 @@ void Clocks::add_knob(KnobDriver& driver, const Topology& topology, std::span<co
     }
     limit.observe(found.limit, steady_now());
     baselines.push_back(limit.baseline().limit);
-    tracked_.push_back({found, limit, Attribute(found.path)});
+    tracked_.push_back({found, limit, Attribute(found.path), &driver, i});
   }
 
   DomainLayout own = driver.lay_out(topology, baselines);
@@ -85,7 +85,8 @@ void Clocks::add_knob(KnobDriver& driver, const Topology& topology, std::span<co
 }
 
 bool Clocks::outdated() {
-  return baseline_moved_ || std::ranges::any_of(drivers_, [](const auto& driver) { return driver->outdated(); });
+  return range_moved_ ||
+         std::ranges::any_of(drivers_, [this](const auto& driver) { return driver->outdated(expected_); });
 }
 
 void Clocks::expect_writer(CpuSet cpus) {
@@ -145,7 +146,7 @@ void Clocks::look(std::size_t index, SteadyTime now) {
   const Frequency baseline = tracked.limit.baseline().limit;
   const bool foreign = tracked.limit.foreign_limit().has_value();
   tracked.limit.observe(kilohertz(static_cast<double>(*read)), now);
-  baseline_moved_ = baseline_moved_ || tracked.limit.baseline().limit != baseline;
+  range_moved_ = range_moved_ || tracked.limit.baseline().limit != baseline;
   spare_written_ = spare_written_ && tracked.limit.foreign_limit().has_value() == foreign;
 }
 
@@ -206,6 +207,11 @@ void Clocks::write(const Change& change, SteadyTime now) {
   Tracked& tracked = tracked_[change.limit];
   look(change.limit, now);
   if (!tracked.readable || tracked.limit.yielded(now) || tracked.limit.cap() == change.cap) return;
+  // A cap below a raised minimum would drag it down, and hide it.
+  if (change.cap && tracked.driver->minimum_moved(tracked.place)) {
+    range_moved_ = true;
+    return;
+  }
   const Result<> written = write_limit(tracked.found.id, change.cap.value_or(tracked.limit.baseline().undo));
   const bool forbidden = errno == EPERM;
   if (written) {
@@ -266,11 +272,10 @@ void Clocks::check_effect(const Sample& sample) {
 
 std::vector<JournalEntry> Clocks::entries(SteadyTime now) const {
   std::vector<JournalEntry> all = left_;
-  for (std::size_t i = 0; i < tracked_.size(); ++i) {
-    const Limit& limit = tracked_[i].limit;
-    auto caps = limit.possible_caps(now);
+  for (const Tracked& tracked : tracked_) {
+    auto caps = tracked.limit.possible_caps(now);
     if (!caps.empty())
-      all.push_back({JournalEntry::Kind::cap, tracked_[i].found.id, limit.baseline().undo, std::move(caps)});
+      all.push_back({JournalEntry::Kind::cap, tracked.found.id, tracked.limit.baseline().undo, std::move(caps)});
   }
   return all;
 }

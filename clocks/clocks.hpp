@@ -59,6 +59,9 @@ class Clocks {
     FoundLimit found;
     Limit limit;
     Attribute file;
+    /// Who found it, and its index there.
+    KnobDriver* driver = nullptr;
+    std::size_t place = 0;
     /// What the journal lists for it.
     std::vector<Frequency> journalled;
     bool readable = true;
@@ -78,7 +81,7 @@ class Clocks {
 
   void discover(const Topology& topology, const ClockSettings& settings);
   void add_knob(KnobDriver& driver, const Topology& topology, std::span<const Tracked> old, bool probing);
-  void look(std::size_t limit, SteadyTime now);
+  void look(std::size_t index, SteadyTime now);
   bool writable(std::size_t domain, SteadyTime now) const;
   void plan_changes(std::span<const Cap> caps);
   bool journal_changes(SteadyTime now);
@@ -99,7 +102,7 @@ class Clocks {
   CpuSet expected_;
   bool control_ = false;
   bool probed_ = false;
-  bool baseline_moved_ = false;
+  bool range_moved_ = false;
   /// Whether the spare copy is up to date.
   bool spare_written_ = false;
   std::size_t next_look_ = 0;

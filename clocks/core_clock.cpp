@@ -72,8 +72,6 @@ std::vector<FoundLimit> CoreClockDriver::find(const Topology& topology) {
   policies_ = read_policies(topology.cpus());
   const Cpu first = policies_.empty() ? topology.cpus().front() : policies_.front().handle;
   driver_file_ = Attribute(cpufreq_path(first, "scaling_driver"));
-  minimum_file_ = Attribute(cpufreq_path(first, "scaling_min_freq"));
-  minimum_ = minimum_file_.integer();
   std::vector<FoundLimit> found;
   found.reserve(policies_.size());
   for (const CpufreqPolicy& policy : policies_) {
@@ -87,11 +85,15 @@ std::vector<FoundLimit> CoreClockDriver::find(const Topology& topology) {
   return found;
 }
 
-bool CoreClockDriver::outdated() {
+bool CoreClockDriver::outdated(const CpuSet& foreign) {
   if (policies_.empty()) return driver_file_.text().has_value();
-  // A cap below the minimum would drag it down. While a limit holds it down, it reads lower than the site set it.
-  return driver_file_.text() != policies_.front().driver || minimum_file_.integer() > minimum_;
+  // One policy a tick, in turn: a site mostly moves all minima at once.
+  const std::size_t index = next_look_++ % policies_.size();
+  return driver_file_.text() != policies_.front().driver ||
+         (!policies_[index].cpus.intersects(foreign) && minimum_moved(index));
 }
+
+bool CoreClockDriver::minimum_moved(std::size_t index) { return ecos::minimum_moved(policies_[index]); }
 
 Frequency CoreClockDriver::measure(const ClockDomain& domain, const Sample& sample) {
   Frequency fastest;

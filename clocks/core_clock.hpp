@@ -23,15 +23,15 @@ class CoreClockDriver final : public KnobDriver {
   DomainLayout lay_out(const Topology& topology, std::span<const Frequency> baselines) const override {
     return lay_out_domains(topology, policies_, baselines, floor_);
   }
-  bool outdated() override;
+  bool outdated(const CpuSet& foreign) override;
+  bool minimum_moved(std::size_t index) override;
   Frequency measure(const ClockDomain& domain, const Sample& sample) override;
 
  private:
   std::optional<Frequency> floor_;
   std::vector<CpufreqPolicy> policies_;
   Attribute driver_file_;
-  Attribute minimum_file_;
-  std::optional<std::int64_t> minimum_;
+  std::size_t next_look_ = 0;
 };
 
 }  // namespace ecos

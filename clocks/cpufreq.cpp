@@ -45,8 +45,10 @@ std::optional<CpufreqPolicy> read_policy(Cpu cpu, bool turbo_off) {
   }
   std::ranges::sort(policy.table, std::greater());
   policy.top = std::max(policy.table.empty() ? *fastest : policy.table.front(), *limit);
-  policy.bottom = std::max({*slowest, read_frequency(cpu, "scaling_min_freq").value_or(*slowest),
-                            read_frequency(cpu, "amd_pstate_lowest_nonlinear_freq").value_or(*slowest)});
+  policy.slowest = *slowest;
+  policy.minimum = read_frequency(cpu, "scaling_min_freq").value_or(*slowest);
+  policy.bottom =
+      std::max({*slowest, policy.minimum, read_frequency(cpu, "amd_pstate_lowest_nonlinear_freq").value_or(*slowest)});
   // AMD states a maximum above the table, and Intel adds an entry 1 MHz above the nominal clock.
   policy.boosts = !turbo_off && policy.table.size() > 1 &&
                   (*fastest > policy.table[0] || policy.table[0] - policy.table[1] == megahertz(1));
@@ -77,6 +79,12 @@ std::vector<CpufreqPolicy> read_policies(const CpuSet& online) {
     }
   }
   return policies;
+}
+
+bool minimum_moved(const CpufreqPolicy& policy) {
+  const Frequency minimum = read_frequency(policy.handle, "scaling_min_freq").value_or(policy.minimum);
+  // While a limit holds the minimum down, it reads lower than the site set it.
+  return minimum > policy.minimum || (minimum < policy.minimum && minimum < read_core_limit(policy.cpus));
 }
 
 std::optional<Frequency> read_core_limit(const CpuSet& cpus) {

@@ -22,6 +22,9 @@ struct CpufreqPolicy {
   Frequency top;
   /// The lowest cap that makes sense: not below the site's minimum, nor where the voltage stops falling.
   Frequency bottom;
+  /// The hardware's lowest clock, and `scaling_min_freq`.
+  Frequency slowest;
+  Frequency minimum;
   /// The limit in effect when the policy was read.
   Frequency limit;
   /// The request that limits nothing, even after a passing limit has gone.
@@ -36,6 +39,7 @@ Fault no_cpufreq(Severity severity);
 
 std::string cpufreq_path(Cpu cpu, std::string_view file);
 std::vector<CpufreqPolicy> read_policies(const CpuSet& online);
+bool minimum_moved(const CpufreqPolicy& policy);
 
 /// A policy's effective limit: the lowest of the one user-space request and the kernel's own. Nothing if all of its
 /// CPUs are offline.

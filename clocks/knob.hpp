@@ -53,8 +53,10 @@ class KnobDriver {
   virtual std::vector<FoundLimit> find(const Topology& topology) = 0;
   /// `baselines` is parallel to what was last found.
   virtual DomainLayout lay_out(const Topology& topology, std::span<const Frequency> baselines) const = 0;
-  /// Whether the limits must be found anew.
-  virtual bool outdated() = 0;
+  /// Whether the limits must be found anew. What happens on the CPUs of `foreign` is another writer's passing business.
+  virtual bool outdated(const CpuSet& foreign) = 0;
+  /// Whether the site has moved the minimum of one of the limits that were last found.
+  virtual bool minimum_moved(std::size_t index) = 0;
   /// The fastest clock that one of its domains has just run at; zero if that cannot be told.
   virtual Frequency measure(const ClockDomain& domain, const Sample& sample) = 0;
 };

@@ -112,11 +112,15 @@ std::vector<FoundLimit> UncoreDriver::find(const Topology& topology) {
   return found;
 }
 
-bool UncoreDriver::outdated() {
+bool UncoreDriver::outdated(const CpuSet& /*foreign*/) {
   for (std::size_t i = 0; i < units_.size(); ++i) {
-    if (as_frequency(watched_[i].minimum.integer()) != units_[i].min) return true;
+    if (minimum_moved(i)) return true;
   }
   return !loaded_ && exists(uncore_root);
+}
+
+bool UncoreDriver::minimum_moved(std::size_t index) {
+  return as_frequency(watched_[index].minimum.integer()) != units_[index].min;
 }
 
 Frequency UncoreDriver::measure(const ClockDomain& domain, const Sample& /*sample*/) {

@@ -35,7 +35,8 @@ class UncoreDriver final : public KnobDriver {
   DomainLayout lay_out(const Topology& /*topology*/, std::span<const Frequency> baselines) const override {
     return lay_out_uncore(units_, baselines);
   }
-  bool outdated() override;
+  bool outdated(const CpuSet& foreign) override;
+  bool minimum_moved(std::size_t index) override;
   Frequency measure(const ClockDomain& domain, const Sample& sample) override;
 
  private:

@@ -13,6 +13,7 @@ constexpr Seconds start_patience{10};
 /// Once the loop runs, it waits only long enough to hear that LIKWID cannot work at all.
 constexpr Seconds running_patience{0.5};
 constexpr Seconds retry_delay{30};
+constexpr Seconds meter_search_period{3};
 constexpr int samples_to_suspect = 3;
 constexpr int samples_to_call_dead = 30;
 
@@ -85,6 +86,10 @@ const Sample& Counters::read(std::int64_t index) {
   sample_.index = index;
   sample_.elapsed = start - std::exchange(last_read_, start);
   sample_.weight = sample_.elapsed / interval_;
+  if (start >= next_search_) {
+    next_search_ = after(start, meter_search_period);
+    meters_.adopt(discover_meters("/sys", identity_.vendor == Vendor::amd));
+  }
   meters_.request();
 
   std::ranges::fill(sample_.threads, ThreadSample{});
@@ -131,7 +136,8 @@ void Counters::sum_power() {
     }
   }
   for (const EnergyReading& reading : meters_.readings()) {
-    if (reading.domain != EnergyDomain::dram || reading.socket >= sample_.socket_power.size()) continue;
+    if (reading.silent || reading.domain != EnergyDomain::dram || reading.socket >= sample_.socket_power.size())
+      continue;
     auto& power = sample_.socket_power[*reading.socket];
     power = power && reading.power ? std::optional(*power + *reading.power) : std::nullopt;
   }
@@ -147,6 +153,7 @@ void Counters::add_faults(Faults& faults) const {
     faults.push_back({"stall_event_dead", Severity::warning, "the stall event counts nothing while the caches miss",
                       "name an event that works on this CPU under events.stalls in the config"});
   }
+  if (meters_.readings().empty()) faults.push_back(no_energy_meter(identity_));
   meters_.add_faults(faults);
 }
 

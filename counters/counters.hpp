@@ -49,6 +49,7 @@ class Counters {
   std::unique_ptr<CounterSource> source_;
   std::optional<Fault> fault_;
   SteadyTime next_attempt_;
+  SteadyTime next_search_;
   SteadyTime last_read_;
   bool lent_ = false;
   bool counting_ = false;

@@ -1,5 +1,5 @@
 ecos_library(
-  SOURCES control.cpp job.cpp replay.cpp report.cpp status.cpp check/check.cpp check/preflight.cpp
+  SOURCES control.cpp job.cpp replay.cpp report.cpp status.cpp check/assessment.cpp check/check.cpp check/survey.cpp
   USES base files process output governor counters clocks protocol config)
 
 add_executable(ecosctl main.cpp)

@@ -5,6 +5,8 @@
 namespace ecos {
 namespace {
 
+constexpr Seconds longest_standstill{2};
+
 /// Cray's files read "1234 J", and on newer systems "1234 J 1700000000 us".
 std::optional<double> value_in(const std::optional<std::string>& text, Meter::Format format) {
   if (!text) return std::nullopt;
@@ -28,6 +30,7 @@ void EnergyAccumulator::update(const std::optional<std::string>& text, SteadyTim
   const Reading reading{*value, time};
   if (!first_) first_ = reading;
   const auto before = std::exchange(last_, reading);
+  if (!before || before->value != *value) moved_ = time;
   if (!before || time <= before->time) return;
   const auto energy = energy_between(*before, reading);
   if (!energy) {
@@ -38,10 +41,15 @@ void EnergyAccumulator::update(const std::optional<std::string>& text, SteadyTim
   peak_ = std::max(peak_ * 0.999, *energy / std::max(Seconds(time - before->time), Seconds(0.1)));
 }
 
+bool EnergyAccumulator::silent() const {
+  if (!last_ || !readable_) return false;
+  return format_ == Meter::Format::microwatts ? last_->value == 0 : last_->time - moved_ >= longest_standstill;
+}
+
 std::optional<Power> EnergyAccumulator::end_sample() {
   if (!last_ || !readable_) return std::nullopt;
   const auto start = std::exchange(sample_end_, SampleEnd{total_, last_->time, gaps_});
-  if (!start || start->gaps != gaps_ || last_->time <= start->time) return std::nullopt;
+  if (!start || silent() || start->gaps != gaps_ || last_->time <= start->time) return std::nullopt;
   return (total_ - start->total) / Seconds(last_->time - start->time);
 }
 

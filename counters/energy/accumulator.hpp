@@ -21,6 +21,8 @@ class EnergyAccumulator {
   std::optional<Power> end_sample();
   /// Whether the last reading succeeded.
   bool readable() const { return readable_; }
+  /// Whether it reads 0 W, as firmware does that lists a meter and has none.
+  bool silent() const;
   /// How often energy went uncounted.
   std::uint64_t gaps() const { return gaps_; }
 
@@ -50,6 +52,7 @@ class EnergyAccumulator {
   Power peak_;
   std::optional<Reading> first_;
   std::optional<Reading> last_;
+  SteadyTime moved_;
   Energy total_;
   std::optional<SampleEnd> sample_end_;
   bool readable_ = false;

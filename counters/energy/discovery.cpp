@@ -94,11 +94,23 @@ void add_hwmon(Meters& meters, const std::string& sys) {
   }
 }
 
+std::string_view way_to_a_meter(const CpuIdentity& cpu) {
+  // Granite Rapids, Sierra Forest and Clearwater Forest have no RAPL registers.
+  constexpr std::array tpmi_models{173, 174, 175, 221};
+  if (cpu.vendor == Vendor::intel) {
+    const bool tpmi = cpu.family > 15 || (cpu.family == 6 && std::ranges::count(tpmi_models, cpu.model) > 0);
+    return tpmi ? "run: modprobe intel_rapl_tpmi, which needs Linux 6.5" : "run: modprobe intel_rapl_msr";
+  }
+  if (cpu.vendor != Vendor::amd) return "this CPU has no RAPL; run: modprobe acpi_power_meter";
+  return cpu.family >= 26 ? "run: modprobe intel_rapl_msr, which serves this AMD CPU from Linux 6.12"
+                          : "run: modprobe intel_rapl_msr, which serves AMD too from Linux 5.11";
+}
+
 }  // namespace
 
-Fault no_energy_meter() {
+Fault no_energy_meter(const CpuIdentity& cpu) {
   return {"no_energy", Severity::warning, "no energy meter: no RAPL zone, hwmon power meter or Cray counter",
-          "run: modprobe intel_rapl_msr (on AMD too), and restart ecosd; until then energy is not reported"};
+          fmt::format("{}; ecosd picks the meter up by itself", way_to_a_meter(cpu))};
 }
 
 std::vector<Meter> discover_meters(const std::string& sys, bool mirrored_dies) {

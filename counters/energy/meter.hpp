@@ -7,6 +7,7 @@
 
 #include "ecos/base/fault.hpp"
 #include "ecos/base/units.hpp"
+#include "ecos/counters/cpu_identity.hpp"
 
 namespace ecos {
 
@@ -29,7 +30,7 @@ struct Meter {
   Energy range;
 };
 
-Fault no_energy_meter();
+Fault no_energy_meter(const CpuIdentity& cpu);
 
 /// The meters under `sys`, without any that repeats another. `mirrored_dies`: the RAPL zones of a package's dies all
 /// show the package's one counter, as on AMD.

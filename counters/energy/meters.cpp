@@ -21,8 +21,16 @@ constexpr Seconds hung{10};
 /// The meters of one source. Its thread owns a share of it, because a read that hangs cannot be joined.
 class EnergyMeters::Reader {
  public:
-  void add(const Meter& meter, std::size_t reading) {
-    channels_.push_back({Attribute(meter.path), EnergyAccumulator(meter), reading});
+  void add(const Meter& meter, std::size_t reading, bool late) {
+    channels_.push_back({Attribute(meter.path), EnergyAccumulator(meter), reading, late});
+  }
+
+  /// Its total stays.
+  void retire(const std::string& path) {
+    const std::scoped_lock lock(mutex_);
+    for (Channel& channel : channels_) channel.retired = channel.retired || channel.file.path() == path;
+    stopping_ = std::ranges::all_of(channels_, &Channel::retired);
+    changed_.notify_all();
   }
 
   void run() {
@@ -31,6 +39,7 @@ class EnergyMeters::Reader {
       changed_.wait(lock, [this] { return busy_ || stopping_; });
       if (stopping_) return;
       for (Channel& channel : channels_) {
+        if (channel.retired) continue;
         lock.unlock();
         const auto [text, time] = read_promptly(channel);
         lock.lock();
@@ -49,7 +58,7 @@ class EnergyMeters::Reader {
   void request(bool ends_sample) {
     const std::scoped_lock lock(mutex_);
     ends_sample_ = ends_sample_ || ends_sample;
-    if (std::exchange(busy_, true)) return;
+    if (stopping_ || std::exchange(busy_, true)) return;
     asked_ = steady_now();
     changed_.notify_all();
   }
@@ -63,19 +72,22 @@ class EnergyMeters::Reader {
   /// The dies of a package have a channel each, and share a reading.
   void add_to(std::vector<EnergyReading>& readings, SteadyTime deadline, std::vector<MeterMark>* marks) {
     std::unique_lock lock(mutex_);
-    if (was_quick_ && asked_ > after(deadline, Seconds(-1))) {
+    if (!stopping_ && was_quick_ && asked_ > after(deadline, Seconds(-1))) {
       was_quick_ = changed_.wait_until(lock, deadline, [this] { return !busy_; });
     }
     for (Channel& channel : channels_) {
-      if (const auto last = channel.energy.last(); last && marks) {
+      if (const auto last = channel.energy.last(); last && marks && !channel.retired) {
         marks->push_back({channel.file.path(), last->value, last->time.time_since_epoch()});
       }
       EnergyReading& reading = readings[channel.reading];
       const auto power = marks ? std::nullopt : std::exchange(channel.power, std::nullopt);
       reading.total += channel.energy.total();
-      reading.gaps += channel.energy.gaps();
+      reading.gaps += channel.energy.gaps() + (channel.late ? 1 : 0);
+      if (channel.retired) continue;
+      reading.silent = reading.silent || channel.energy.silent();
       reading.power = reading.power && power ? std::optional(*reading.power + *power) : std::nullopt;
-      reading.up = reading.up && channel.energy.readable() && !(busy_ && steady_now() - asked_ > hung);
+      reading.up =
+          reading.up && channel.energy.readable() && !reading.silent && !(busy_ && steady_now() - asked_ > hung);
     }
   }
 
@@ -96,6 +108,9 @@ class EnergyMeters::Reader {
     Attribute file;
     EnergyAccumulator energy;
     std::size_t reading;
+    /// It appeared after the start, which counts as a gap.
+    bool late = false;
+    bool retired = false;
     Seconds last_read_took{};
     /// Of the last sample, until it is collected.
     std::optional<Power> power;
@@ -124,20 +139,50 @@ class EnergyMeters::Reader {
   bool stopping_ = false;
 };
 
+std::string EnergyReading::name() const {
+  const std::string_view text = energy_domain_names.of(domain);
+  return socket ? fmt::format("{} {}", text, *socket) : std::string(text);
+}
+
 EnergyMeters::EnergyMeters(const std::vector<Meter>& meters) {
+  start_readers(meters, false);
+  request();
+  collect(after(steady_now(), Seconds(0.2)));
+}
+
+void EnergyMeters::adopt(const std::vector<Meter>& meters) {
+  const auto among = [](const std::vector<Meter>& some, const Meter& meter) {
+    return std::ranges::any_of(some, [&](const Meter& each) { return each.path == meter.path; });
+  };
+  std::vector<Meter> fresh = meters;
+  std::erase_if(fresh, [&](const Meter& meter) { return among(meters_, meter); });
+  const auto replaced = [&](const Meter& old) {
+    return !among(meters, old) && std::ranges::any_of(fresh, [&](const Meter& meter) {
+      return meter.domain == old.domain && meter.socket == old.socket;
+    });
+  };
+  for (const Meter& old : meters_) {
+    if (!replaced(old)) continue;
+    for (const auto& reader : readers_) reader->retire(old.path);
+  }
+  std::erase_if(meters_, replaced);
+  start_readers(fresh, true);
+}
+
+void EnergyMeters::start_readers(const std::vector<Meter>& meters, bool late) {
   std::map<std::string, std::shared_ptr<Reader>> by_source;
   for (const Meter& meter : meters) {
     auto reading = std::ranges::find_if(readings_, [&](const EnergyReading& each) {
       return each.domain == meter.domain && each.socket == meter.socket;
     });
     if (reading == readings_.end()) reading = readings_.insert(reading, {meter.source, meter.domain, meter.socket});
+    reading->source = meter.source;
+    meters_.push_back(meter);
     auto& reader = by_source[meter.source];
     if (!reader) reader = readers_.emplace_back(std::make_shared<Reader>());
-    reader->add(meter, static_cast<std::size_t>(reading - readings_.begin()));
+    reader->add(meter, static_cast<std::size_t>(reading - readings_.begin()), late);
   }
-  for (const auto& reader : readers_) std::thread([reader] { reader->run(); }).detach();
-  request();
-  collect(after(steady_now(), Seconds(0.2)));
+  for (const auto& each : by_source) std::thread([reader = each.second] { reader->run(); }).detach();
 }
 
 EnergyMeters::~EnergyMeters() {
@@ -170,20 +215,26 @@ void EnergyMeters::gather(std::vector<EnergyReading>& readings, SteadyTime deadl
     reading.added = std::exchange(reading.total, Energy());
     reading.power = Power();
     reading.up = true;
+    reading.silent = false;
     reading.gaps = 0;
   }
   for (const auto& reader : readers_) reader->add_to(readings, deadline, marks);
   for (EnergyReading& reading : readings) reading.added = reading.total - reading.added;
 }
 
+Fault silent_meters(const std::vector<std::string>& names) {
+  return {"energy_zero", Severity::warning,
+          fmt::format("these meters read 0 W, and are left out: {}", join(names, ", ")),
+          "turn power reporting on in the firmware or the BMC; ECOS uses the other meters until these move"};
+}
+
 void EnergyMeters::add_faults(Faults& faults) const {
-  if (readings_.empty()) faults.push_back(no_energy_meter());
+  std::vector<std::string> silent;
   std::vector<std::string> down;
   for (const EnergyReading& reading : readings_) {
-    if (reading.up) continue;
-    const std::string_view domain = energy_domain_names.of(reading.domain);
-    down.push_back(reading.socket ? fmt::format("{} {}", domain, *reading.socket) : std::string(domain));
+    if (!reading.up) (reading.silent ? silent : down).push_back(reading.name());
   }
+  if (!silent.empty()) faults.push_back(silent_meters(silent));
   if (!down.empty()) {
     faults.push_back({"energy_gap", Severity::warning, "energy cannot be read for: " + join(down, ", "),
                       "ecosd must run as root; otherwise see the kernel log. The totals leave out what is missed"});

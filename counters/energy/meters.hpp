@@ -20,9 +20,14 @@ struct EnergyReading {
   Energy added;
   /// The mean between the last two requests; nothing unless the meter answered during the last interval.
   std::optional<Power> power;
-  /// False while the meter cannot be read, or has not answered for long.
+  /// False while the meter cannot be read, has not answered for long, or is silent.
   bool up = false;
+  /// It reads 0 W.
+  bool silent = false;
   std::uint64_t gaps = 0;
+
+  /// "package 0" or "node".
+  std::string name() const;
 };
 
 /// What a meter's file showed when, so that a later process in the same boot can count on from there.
@@ -46,6 +51,8 @@ class EnergyMeters {
   EnergyMeters& operator=(const EnergyMeters&) = delete;
   ~EnergyMeters();
 
+  /// Takes on those that are new. Readings keep their places and totals, also where a meter's file has moved.
+  void adopt(const std::vector<Meter>& meters);
   /// Ends a sample: asks every source that is not still busy for a new reading.
   void request();
   /// Takes in what has come. Waits until the deadline only for sources that were quick last time.
@@ -62,10 +69,15 @@ class EnergyMeters {
  private:
   class Reader;
 
+  void start_readers(const std::vector<Meter>& meters, bool late);
   void gather(std::vector<EnergyReading>& readings, SteadyTime deadline, std::vector<MeterMark>* marks);
 
   std::vector<std::shared_ptr<Reader>> readers_;
   std::vector<EnergyReading> readings_;
+  /// Those that are read.
+  std::vector<Meter> meters_;
 };
+
+Fault silent_meters(const std::vector<std::string>& names);
 
 }  // namespace ecos

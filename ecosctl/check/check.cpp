@@ -3,7 +3,7 @@
 #include <set>
 
 #include "ecos/base/json.hpp"
-#include "ecos/ecosctl/check/preflight.hpp"
+#include "ecos/ecosctl/check/assessment.hpp"
 #include "ecos/ecosctl/commands.hpp"
 
 namespace ecos::ctl {

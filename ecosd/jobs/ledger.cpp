@@ -73,7 +73,10 @@ Energy hand_out(const EnergyReading& reading, Energy energy, bool gap, std::span
     Usage& usage = jobs[i].usage;
     const double share = shares[i].of(reading);
     usage.apportioned = usage.apportioned || !shares[i].exclusive;
-    usage.gaps = usage.gaps || (gap && share > 0 && (reading.total.si() > 0 || usage.of(reading.domain)));
+    const auto domain = static_cast<std::size_t>(reading.domain);
+    if (gap && share > 0) usage.unmetered.at(domain) = true;
+    // It takes a moment to know that a counter stands still.
+    if (reading.silent && usage.energy.at(domain) == Energy()) usage.energy.at(domain).reset();
     if (reading.up || energy.si() > 0) credit(usage.energy, reading.domain, energy * share);
     rest = rest - energy * share;
   }
@@ -92,6 +95,11 @@ void Ledger::settle(std::span<const EnergyReading> readings, const Node& node, s
     const bool gap = reading.gaps > before.gaps || !reading.up;
     const Energy rest = hand_out(reading, settled_[i].total - before.total, gap, shares, jobs);
     if (reading.up || rest.si() > 0) credit(unallocated_, reading.domain, rest);
+  }
+  // A meter may yet appear.
+  for (std::size_t domain = 0; domain < unallocated_.size(); ++domain) {
+    if (std::ranges::count(readings, static_cast<EnergyDomain>(domain), &EnergyReading::domain) > 0) continue;
+    for (Job& job : jobs) job.usage.unmetered.at(domain) = job.usage.unmetered.at(domain) || job.started();
   }
 }
 

@@ -14,6 +14,26 @@ std::optional<Energy> processor_energy(const Usage& usage) {
   return package ? std::optional(*package + usage.of(EnergyDomain::dram).value_or(Energy())) : std::nullopt;
 }
 
+/// The node contains its processors, so a meter that says otherwise is wrong. An average lags, and a job's shares of
+/// the node and of its sockets differ, so a meter that never failed gets some room.
+bool node_is_believed(const Usage& usage) {
+  const auto node = usage.of(EnergyDomain::node);
+  const auto processors = processor_energy(usage);
+  if (!node || !processors) return node.has_value();
+  if (usage.unmetered.at(static_cast<std::size_t>(EnergyDomain::node))) return *node >= *processors;
+  return usage.apportioned || *node >= *processors / 2;
+}
+
+/// Nothing if the tick has left both of a CPU's clocks uncapped. A power limit goes before other reasons.
+std::optional<Reason> cause_of_new_cap(const TickView& tick, Cpu cpu) {
+  std::optional<Reason> cause;
+  for (const auto domain : {tick.node.domain_of[cpu], tick.node.uncore_of[cpu]}) {
+    if (domain && tick.node.clocks.in_force()[*domain].cap && cause != Reason::power_limit)
+      cause = tick.decision.reasons[*domain];
+  }
+  return cause;
+}
+
 void add_running(const ThreadSample& thread, Seconds elapsed, Usage& usage) {
   usage.active += elapsed;
   usage.busy += thread.busy;
@@ -26,14 +46,23 @@ void add_running(const ThreadSample& thread, Seconds elapsed, Usage& usage) {
 }  // namespace
 
 std::optional<Energy> Usage::total() const {
-  if (of(EnergyDomain::node)) return of(EnergyDomain::node);
+  if (node_is_believed(*this)) return of(EnergyDomain::node);
   return of(EnergyDomain::package) ? processor_energy(*this) : of(EnergyDomain::psys);
 }
 
 std::string_view Usage::scope() const {
-  if (of(EnergyDomain::node)) return "node";
+  if (node_is_believed(*this)) return "node";
   if (of(EnergyDomain::package)) return of(EnergyDomain::dram) ? "package+dram" : "package";
   return of(EnergyDomain::psys) ? "psys" : "none";
+}
+
+bool Usage::incomplete() const {
+  for (std::size_t i = 0; i < energy.size(); ++i) {
+    const bool used =
+        static_cast<EnergyDomain>(i) == EnergyDomain::node ? node_is_believed(*this) : energy.at(i).has_value();
+    if (used && unmetered.at(i)) return true;
+  }
+  return gaps;
 }
 
 std::optional<Energy> Usage::estimated_saving() const {
@@ -79,15 +108,13 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
       const Reason reason = domain ? tick_.decision.reasons[*domain] : Reason::not_writable;
       const bool active = thread.active(elapsed);
       const bool capped = tick_.capped(cpu);
-      usage.touched = usage.touched || capped;
       // A cap that this tick has set counts too, since the job may end before the next.
-      for (const auto each : {domain, tick_.node.uncore_of[cpu]}) {
-        if (!each || !tick_.node.clocks.in_force()[*each].cap) continue;
-        usage.touched = true;
-        limited = limited || (tick_.decision.reasons[*each] == Reason::power_limit && (active || !thread.valid));
-      }
+      const auto cause = cause_of_new_cap(tick_, cpu);
+      const bool may_run = active || !thread.valid;
+      usage.touched = usage.touched || capped || cause;
+      limited = limited || (cause == Reason::power_limit && may_run);
       usage.counted = usage.counted || thread.valid;
-      if (!capped && (active || !thread.valid)) {
+      if (!capped && may_run) {
         reasons.at(static_cast<std::size_t>(tick_.constraints[cpu].hold.value_or(reason))) += elapsed.count();
       }
       if (!active) continue;

@@ -17,6 +17,8 @@ struct Usage {
   DomainEnergy energy;
   bool apportioned = false;
   bool gaps = false;
+  /// By `EnergyDomain`: whether it went unmetered for a while.
+  std::array<bool, energy_domain_names.list.size()> unmetered{};
   bool coarse = false;
 
   /// Whether a cap was ever in force on one of its CPUs, and whether the counters ever worked.
@@ -50,6 +52,8 @@ struct Usage {
   /// The energy of the widest scope that is metered, and that scope's name.
   std::optional<Energy> total() const;
   std::string_view scope() const;
+  /// Whether a figure that is given lacks energy.
+  bool incomplete() const;
   std::optional<Energy> estimated_saving() const;
   std::optional<double> estimated_slowdown() const;
 };

@@ -84,7 +84,7 @@ JobRecord make_record(const Job& job, const Usage& usage, std::string_view state
                    .package_j = usage.of(EnergyDomain::package),
                    .dram_j = usage.of(EnergyDomain::dram),
                    .apportioned = usage.apportioned,
-                   .gaps = usage.gaps,
+                   .gaps = usage.incomplete(),
                    .coarse = usage.coarse,
                    .mode = std::string(job_mode_names.of(wish.mode)),
                    .max_slowdown = wish.max_slowdown,

@@ -29,6 +29,8 @@ void write_reasons(MetricPage& page, const Node& node, Knob knob, std::string_vi
 void write_health(MetricPage& page, const Node& node) {
   std::map<std::string, bool> sources{{"counters", node.counters.counting()}, {"cpufreq", node.clocks.has(Knob::core)}};
   for (const EnergyReading& reading : node.counters.meters().readings()) {
+    // One that has never moved is no meter, and must not raise an alarm for those that work.
+    if (reading.silent && reading.total == Energy()) continue;
     bool& up = sources.emplace(reading.source, true).first->second;
     up = up && reading.up;
   }

@@ -122,6 +122,56 @@ TEST(Meters, AJobsSnapshotDoesNotShortenTheSample) {
   EXPECT_GE(meters.readings()[0].power, joules(1) / Seconds(steady_now() - start));
 }
 
+TEST(EnergyAccumulator, IsSilentWhileItReadsZeroWatts) {
+  EnergyAccumulator average({.format = Meter::Format::microwatts});
+  average.update("0", at_second(0));
+  EXPECT_TRUE(average.silent());
+  average.update("1000000", at_second(1));
+  EXPECT_FALSE(average.silent());
+
+  EnergyAccumulator counter({});
+  for (const int second : {0, 1, 2}) {
+    counter.update("5000", at_second(second));
+    EXPECT_EQ(counter.silent(), second == 2);
+    EXPECT_EQ(counter.end_sample().has_value(), second == 1);
+  }
+  counter.update("6000", at_second(3));
+  EXPECT_FALSE(counter.silent());
+}
+
+TEST(Meters, AMeterThatMovesKeepsItsTotal) {
+  const TempTree tree({{"old", "0"}, {"new", "50000000"}});
+  EnergyMeters meters({{.source = "hwmon", .socket = 0, .path = tree.path("old")}});
+  const auto wait_for_total = [&](double total) {
+    do {
+      meters.request();
+      meters.collect(after(steady_now(), Seconds(0.5)));
+    } while (meters.readings()[0].total < joules(total) || !meters.readings()[0].up);
+  };
+  wait_for_total(0);
+  tree.write("old", "1000000");
+  wait_for_total(1);
+  meters.adopt({{.source = "rapl", .socket = 0, .path = tree.path("new")}});
+  tree.write("old", "9000000");
+  wait_for_total(1);
+  tree.write("new", "52000000");
+  wait_for_total(3);
+  ASSERT_EQ(meters.readings().size(), 1U);
+  EXPECT_EQ(meters.readings()[0].total, joules(3));
+  EXPECT_EQ(meters.readings()[0].gaps, 1U);
+  EXPECT_EQ(meters.readings()[0].source, "rapl");
+}
+
+TEST(Meters, TheRemedyNamesTheCpusDriver) {
+  const auto remedy = [](Vendor vendor, int family, int model) {
+    return no_energy_meter({vendor, family, model}).remedy;
+  };
+  EXPECT_THAT(remedy(Vendor::intel, 6, 85), testing::HasSubstr("intel_rapl_msr"));
+  EXPECT_THAT(remedy(Vendor::intel, 6, 173), testing::HasSubstr("intel_rapl_tpmi"));
+  EXPECT_THAT(remedy(Vendor::amd, 26, 2), testing::HasSubstr("6.12"));
+  EXPECT_THAT(remedy(Vendor::arm, 0x41, 0xD4F), testing::HasSubstr("acpi_power_meter"));
+}
+
 TEST(EnergyAccumulator, ReadsCraysJoulesAndIntegratesAnAverage) {
   EnergyAccumulator cray({.format = Meter::Format::joules});
   cray.update("1000 J 17000 us", at_second(0));

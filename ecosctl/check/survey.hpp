@@ -13,9 +13,6 @@
 
 namespace ecos::ctl {
 
-enum class Verdict : std::uint8_t { control, observe, unsupported };
-inline constexpr Names<Verdict, 3> verdict_names{{"control", "observe", "unsupported"}};
-
 /// What can be learnt about a machine without changing anything on it.
 struct Survey {
   CpuIdentity cpu;
@@ -30,7 +27,10 @@ struct Survey {
   /// Why each counter source cannot work; nothing if it looks usable.
   std::optional<std::string> likwid_obstacle;
   std::optional<std::string> perf_obstacle;
+  /// Those that do not read 0 W, and the names of those that do.
   std::vector<Meter> meters;
+  std::vector<std::string> silent_meters;
+  std::optional<std::int64_t> min_perf_pct;
   bool locked_down = false;
   bool nmi_watchdog = false;
   bool turbo_off = false;
@@ -47,12 +47,5 @@ struct Survey {
 };
 
 Result<Survey> survey_machine(const DaemonConfig& config);
-
-struct Assessment {
-  Verdict verdict = Verdict::unsupported;
-  Faults findings;
-};
-
-Assessment assess(const Survey& survey, const DaemonConfig& config);
 
 }  // namespace ecos::ctl
