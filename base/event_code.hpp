@@ -22,7 +22,7 @@ struct EventCode {
   bool operator==(const EventCode&) const = default;
 };
 
-enum class CounterChoice : std::uint8_t { automatic, likwid, perf };
+enum class CounterChoice : std::uint8_t { automatic, likwid, perf, off };
 
 /// What a site says about counting.
 struct CounterSettings {

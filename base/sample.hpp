@@ -67,6 +67,8 @@ struct Sample {
   std::vector<std::optional<Power>> socket_power;
   /// The whole node, where it has such a meter.
   std::optional<Power> node_power;
+  /// The time that taking this sample cost each thread.
+  Seconds overhead{};
 
   bool operator==(const Sample&) const = default;
 };

@@ -117,6 +117,8 @@ Result<std::unique_ptr<Rig>> Rig::prepare(const Subject& subject) {
   DaemonConfig config = ECOS_TRY(load_daemon_config(subject.config_file));
   config.uncore = subject.uncore.value_or(config.uncore);
   if (::geteuid() != 0) return fail("setting clocks and reading energy need root; try again with sudo");
+  if (config.counters.source == CounterChoice::off)
+    return fail("the config says counters: off, under which ECOS saves nothing; name another with --config");
   if (daemon_runs(config.run_dir))
     return fail("ecosd is running and would disturb the runs; stop it first: systemctl stop ecosd");
   if (caps_may_remain(config.run_dir)) return fail("an earlier ecosd may have left caps; run: ecosctl restore");

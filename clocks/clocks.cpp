@@ -302,6 +302,14 @@ DomainTrouble Clocks::trouble(std::size_t domain) const {
   return effects_[domain].ineffective ? DomainTrouble::ineffective : DomainTrouble::none;
 }
 
+bool Clocks::held_by_another(std::size_t domain) const {
+  return !layout_.domains[domain].cpus.intersects(expected_) &&
+         std::ranges::any_of(layout_.limits[domain], [&](std::size_t index) {
+           const Limit& limit = tracked_[index].limit;
+           return limit.foreign_limit() || limit.baseline().ceiling < limit.baseline().limit;
+         });
+}
+
 void Clocks::add_faults(Faults& faults) const {
   if (!has(Knob::core)) faults.push_back(no_cpufreq(control_ ? Severity::error : Severity::warning));
   if (!journal_error_.empty()) {

@@ -48,6 +48,8 @@ class Clocks {
   /// A job has asked Slurm for its own clock on these CPUs. They get no cap, and another writer there is no trouble.
   void expect_writer(CpuSet cpus);
   DomainTrouble trouble(std::size_t domain) const;
+  /// Whether the kernel or an unexpected writer keeps the domain below its baseline.
+  bool held_by_another(std::size_t domain) const;
   std::uint64_t write_errors() const { return write_errors_; }
   bool has(Knob knob) const { return std::ranges::count(domains(), knob, &ClockDomain::knob) > 0; }
   /// CPUFreq's.

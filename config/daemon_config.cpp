@@ -39,6 +39,10 @@ Result<Power> parse_platform_power(std::string_view text) {
 /// A tool that rewrites YAML turns a bare off into false.
 Result<bool> parse_uncore(std::string_view text) { return parse_bool(text) == false ? false : uncore_names(text); }
 
+Result<CounterChoice> parse_counters(std::string_view text) {
+  return parse_bool(text) == false ? CounterChoice::off : counter_names(text);
+}
+
 void read_event(Section& events, const std::string& key, std::optional<EventCode>& target) {
   const bool given = events.has(key);
   events.section(key, [&](Section& event) {
@@ -90,7 +94,7 @@ void read_config(Section& top, DaemonConfig& config) {
   top.get("mode", config.mode, mode_names);
   read_policy(top, config.governor);
   top.get("interval", config.interval, parse_interval);
-  top.get("counters", config.counters.source, counter_names);
+  top.get("counters", config.counters.source, parse_counters);
   top.section("events", [&](Section& events) {
     read_event(events, "stalls", config.counters.stalls);
     read_event(events, "misses", config.counters.misses);

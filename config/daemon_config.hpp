@@ -16,7 +16,7 @@ inline constexpr std::string_view default_config_file = "/etc/ecos/ecosd.yaml";
 
 enum class Mode : std::uint8_t { observe, control };
 inline constexpr Names<Mode, 2> mode_names{{"observe", "control"}};
-inline constexpr Names<CounterChoice, 3> counter_names{{"auto", "likwid", "perf"}};
+inline constexpr Names<CounterChoice, 4> counter_names{{"auto", "likwid", "perf", "off"}};
 inline constexpr Names<bool, 2> uncore_names{{"off", "auto"}};
 
 struct MetricsSettings {

@@ -1,5 +1,6 @@
 ecos_library(
-  SOURCES counters.cpp cpu_identity.cpp events.cpp node_topology.cpp likwid/likwid_source.cpp perf/perf_source.cpp
+  SOURCES choice.cpp counters.cpp cpu_identity.cpp events.cpp idle_time.cpp keeper.cpp node_topology.cpp
+          likwid/likwid_source.cpp perf/perf_source.cpp
           energy/accumulator.cpp energy/discovery.cpp energy/meters.cpp
   USES base files process
   LINKS PkgConfig::hwloc Threads::Threads)

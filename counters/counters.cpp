@@ -3,40 +3,29 @@
 #include <algorithm>
 
 #include "ecos/base/time.hpp"
-#include "ecos/counters/likwid/likwid_source.hpp"
-#include "ecos/counters/perf/perf_source.hpp"
+#include "ecos/files/files.hpp"
 
 namespace ecos {
 namespace {
 
-constexpr Seconds start_patience{10};
-/// Once the loop runs, it waits only long enough to hear that LIKWID cannot work at all.
-constexpr Seconds running_patience{0.5};
-constexpr Seconds retry_delay{30};
+/// Only before the loop runs. A source that takes longer starts beside it.
+constexpr Seconds start_patience{2};
+/// What a job loses to one interrupt that reads a register. It is an assumption, on the high side.
+constexpr Seconds interruption_cost{5e-6};
 constexpr Seconds meter_search_period{3};
 constexpr int samples_to_suspect = 3;
 constexpr int samples_to_call_dead = 30;
 
-/// A counter that is reset or wraps unseen gives a count that no core reaches in the time.
-bool possible(const ThreadSample& thread, Seconds elapsed) {
-  const double seconds = elapsed.count() * 2 + 0.5;
-  return thread.cycles < 1e10 * seconds && thread.instructions <= thread.cycles * 16 + 1e6 &&
-         thread.misses < 1e10 * seconds && thread.stall_cycles <= thread.cycles * 1.5 + 1e6 &&
-         thread.flops <= thread.cycles * 256 + 1e6 && thread.busy.count() < seconds &&
-         (thread.instructions > 0 || thread.cycles < 1e6);
-}
-
 }  // namespace
 
 Counters::Counters(const Topology& topology, CpuIdentity identity, const CounterSettings& settings, Seconds interval)
-    : cpus_(topology.cpus()),
-      identity_(std::move(identity)),
-      settings_(settings),
+    : identity_(std::move(identity)),
       interval_(interval),
-      meters_(discover_meters("/sys", identity_.vendor == Vendor::amd)) {
+      meters_(discover_meters("/sys", identity_.vendor == Vendor::amd)),
+      keeper_(topology.cpus(), identity_, settings) {
   sample_.threads.resize(topology.cpu_limit());
   sample_.socket_power.resize(topology.socket_limit());
-  open_source(start_patience);
+  keeper_.await_start(start_patience);
   // The first sample starts here, for energy too.
   last_read_ = steady_now();
   meters_.request();
@@ -45,40 +34,14 @@ Counters::Counters(const Topology& topology, CpuIdentity identity, const Counter
 
 void Counters::reconfigure(const Topology& topology, const CounterSettings& settings, Seconds interval) {
   interval_ = interval;
-  if (topology.cpus() == cpus_ && settings == settings_ && source_) return;
-  cpus_ = topology.cpus();
-  settings_ = settings;
-  sample_.threads.assign(topology.cpu_limit(), {});
-  sample_.socket_power.assign(topology.socket_limit(), std::nullopt);
-  source_.reset();
-  next_attempt_ = steady_now();
+  sample_.threads.resize(topology.cpu_limit());
+  sample_.socket_power.resize(topology.socket_limit());
+  keeper_.reconfigure(topology.cpus(), settings);
 }
 
-void Counters::lend(bool lent) {
-  if (std::exchange(lent_, lent) == lent) return;
-  source_.reset();
-  fault_.reset();
-  next_attempt_ = steady_now();
-}
-
-void Counters::open_source(Seconds patience) {
-  next_attempt_ = after(steady_now(), retry_delay);
-  const auto events = events_for(identity_, settings_);
-  if (!events) {
-    fault_ = no_stall_event(identity_);
-    return;
-  }
-  std::vector<std::string> causes;
-  const auto adopt = [&](std::string_view name, Result<std::unique_ptr<CounterSource>> opened) {
-    if (opened) source_ = std::move(*opened);
-    if (!opened) causes.push_back(fmt::format("{}: {}", name, opened.error().message));
-  };
-  if (settings_.source != CounterChoice::perf) adopt("LIKWID", LikwidSource::open(cpus_, identity_, *events, patience));
-  if (settings_.source != CounterChoice::likwid && !source_) {
-    adopt("perf", PerfSource::open(countable_cpus(cpus_, *events), perf_events_for(identity_, *events)));
-  }
-  fault_.reset();
-  if (!source_) fault_ = no_counter_source(join(causes, "; "));
+std::string_view Counters::source_name() const {
+  if (keeper_.off()) return "off";
+  return keeper_.source() != nullptr ? keeper_.source()->name() : "none";
 }
 
 const Sample& Counters::read(std::int64_t index) {
@@ -93,12 +56,11 @@ const Sample& Counters::read(std::int64_t index) {
   meters_.request();
 
   std::ranges::fill(sample_.threads, ThreadSample{});
-  if (source_) {
-    fault_ = source_->read(sample_.threads, sample_.elapsed, after(start, std::min(interval_ * 1.5, Seconds(0.5))));
-  } else if (!lent_ && start >= next_attempt_) {
-    open_source(running_patience);
-  }
+  keeper_.read(sample_.threads, sample_.elapsed, after(start, std::min(interval_ * 1.5, Seconds(0.5))));
+  sample_.overhead = interruption_cost * (keeper_.source() != nullptr ? keeper_.source()->interruptions() : 0);
   vet_threads();
+  take_out_idling();
+  keeper_.judge(counting_);
 
   meters_.collect(after(start, std::min(interval_ / 4, Seconds(0.01))));
   sum_power();
@@ -110,7 +72,7 @@ void Counters::vet_threads() {
   ThreadSample all;
   for (ThreadSample& thread : sample_.threads) {
     reported += thread;
-    if (!possible(thread, sample_.elapsed)) thread = {};
+    if (!within_reach(thread, sample_.elapsed)) thread = {};
     all += thread;
   }
   // Even an idle node takes timer interrupts, and any program that runs for long misses a cache. Cycles
@@ -124,6 +86,14 @@ void Counters::vet_threads() {
   // Frozen counters must not pass for an idle node, on which a fixed cap would stay.
   if (all.cycles == 0) std::ranges::fill(sample_.threads, ThreadSample{});
   counting_ = all.cycles > 0 && stall_free_samples_ < samples_to_call_dead;
+}
+
+void Counters::take_out_idling() {
+  if (keeper_.source() == nullptr || (!idle_polls_ && keeper_.source()->counts_reference_cycles())) {
+    idle_time_ = {};
+    return;
+  }
+  idle_time_.correct(read_file("/proc/stat", 16U << 20U).value_or(""), idle_polls_, sample_.elapsed, sample_.threads);
 }
 
 void Counters::sum_power() {
@@ -144,12 +114,9 @@ void Counters::sum_power() {
 }
 
 void Counters::add_faults(Faults& faults) const {
-  if (fault_) faults.push_back(*fault_);
-  if (frozen_samples_ == samples_to_suspect) {
-    faults.push_back({"counters_frozen", Severity::warning, "the counters do not move, so nothing is capped",
-                      "see whether another tool has stopped them; ECOS goes on when they count again"});
-  }
-  if (stall_free_samples_ == samples_to_call_dead) {
+  if (keeper_.fault()) faults.push_back(*keeper_.fault());
+  if (frozen_samples_ == samples_to_suspect) faults.push_back(counters_frozen());
+  if (stall_free_samples_ == samples_to_call_dead && !keeper_.off()) {
     faults.push_back({"stall_event_dead", Severity::warning, "the stall event counts nothing while the caches miss",
                       "name an event that works on this CPU under events.stalls in the config"});
   }

@@ -106,6 +106,16 @@ Fault no_counter_source(const std::string& causes) {
           "run as root after: modprobe msr; a virtual machine needs a virtual PMU. Until then nothing is capped"};
 }
 
+Fault counters_taken(std::string cause) {
+  return {"counters_taken", Severity::note, std::move(cause),
+          "none; ECOS lifts its caps, and counts again when the tool has ended. If it never ends, set counters: off"};
+}
+
+Fault counters_frozen() {
+  return {"counters_frozen", Severity::warning, "the counters do not move, so nothing is capped",
+          "see whether another tool has stopped them; ECOS goes on when they count again"};
+}
+
 std::span<const Microarchitecture> event_table() {
   static const std::vector<Microarchitecture> table = build_table();
   return table;

@@ -39,6 +39,8 @@ struct Microarchitecture {
 
 Fault no_stall_event(const CpuIdentity& cpu);
 Fault no_counter_source(const std::string& causes);
+Fault counters_taken(std::string cause);
+Fault counters_frozen();
 
 std::span<const Microarchitecture> event_table();
 /// The table's row for this CPU with the site's events in place, or the site's events alone.

@@ -1,6 +1,13 @@
 ecos_library(
   SOURCES control.cpp job.cpp replay.cpp report.cpp status.cpp check/assessment.cpp check/check.cpp check/survey.cpp
+          try/experiment.cpp try/proofs.cpp try/running_kernel.cpp try/try.cpp
   USES base files process output governor counters clocks protocol config)
 
 add_executable(ecosctl main.cpp)
 target_link_libraries(ecosctl PRIVATE ecos_ecosctl CLI11::CLI11)
+
+# Its loops must compile to the instructions that `check --try` expects, whatever the build's flags.
+add_executable(ecos-kernel try/kernel/main.cpp)
+target_compile_options(ecos-kernel PRIVATE -O2 -fno-fast-math)
+target_link_libraries(ecos-kernel PRIVATE ecos_process CLI11::CLI11 Threads::Threads)
+add_dependencies(ecosctl ecos-kernel)

@@ -25,6 +25,12 @@ struct TopOptions {
   bool lines = false;
 };
 
+struct TryOptions {
+  bool wanted = false;
+  std::string output = "ecos-try.json";
+  Seconds stage_length{4};
+};
+
 struct OrderOptions {
   std::optional<Seconds> duration;
   std::string reason;
@@ -55,6 +61,7 @@ Result<int> report(const Common& common, const ReportOptions& options);
 Result<int> job(const Common& common, std::optional<std::int64_t> id);
 Result<int> progress(const Common& common, std::optional<std::int64_t> id, double share);
 Result<int> check(const Common& common);
+Result<int> try_machine(const Common& common, const TryOptions& options);
 /// With `each`, also prints the caps of every sample.
 Result<int> replay(const Common& common, const std::string& trace, bool each);
 Result<int> status(const Common& common);

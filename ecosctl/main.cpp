@@ -11,6 +11,7 @@ namespace {
 struct Options {
   Common common;
   TopOptions top;
+  TryOptions trial;
   OrderOptions order;
   std::string trace;
   bool each = false;
@@ -34,6 +35,19 @@ void add_report_flags(CLI::App& app, ReportOptions& report) {
   app.add_flag("--raw", report.raw, "Print the matching records themselves, as JSON Lines");
 }
 
+void add_try_flags(CLI::App& app, TryOptions& trial) {
+  CLI::Option* wanted = app.add_flag("--try", trial.wanted,
+                                     "On a drained node, with ecosd stopped: run kernels and move the clocks for a "
+                                     "minute, to prove that events, knobs and meters work; exit 1 if one does not");
+  app.add_option("--output", trial.output, "The file for its results")
+      ->type_name("FILE")
+      ->capture_default_str()
+      ->needs(wanted);
+  add_value(app, "--stage", trial.stage_length, duration_in(Seconds(0.2), Seconds(600)),
+            "How long each of its measurements lasts; 4s by default")
+      ->needs(wanted);
+}
+
 CLI::App& add_order_flags(CLI::App& app, OrderOptions& order) {
   add_value(app, "--for", order.duration, duration_in(Seconds(1), std::chrono::days(366)),
             "End by itself after this time, such as 4h");
@@ -54,8 +68,10 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
   };
   add_common(app).require_subcommand(0, 1);
 
-  command("check", "Tell what ECOS can do on this machine; changes nothing and needs no daemon",
-          [&] { return check(common); });
+  add_try_flags(
+      command("check", "Tell what ECOS can do on this machine; needs no daemon, and changes nothing unless --try",
+              [&] { return options.trial.wanted ? try_machine(common, options.trial) : check(common); }),
+      options.trial);
   command("status", "Show each socket and core with the reason for its cap; exit 1 on a stuck cap",
           [&] { return status(common); });
   CLI::App& live = command("top", "Show the status live", [&] { return top(common, options.top); });

@@ -241,7 +241,14 @@ void print_as_table(const std::vector<const Group*>& rows, const RecordSum& tota
 
 void print_progress(const std::vector<const Group*>& jobs) {
   fmt::print("\n");
-  for (const Group* job : jobs) fmt::print("Job {}: {}.\n", job->label, job->sum.progress().describe());
+  for (const Group* job : jobs) {
+    const RecordSum& sum = job->sum;
+    fmt::print("Job {}: {}.\n", job->label, sum.progress().describe());
+    const Seconds least = sum.elapsed() * hindrance_worth_telling;
+    if (sum.uncounted > least) fmt::print("  For {}, no counters worked.\n", show(sum.uncounted));
+    if (sum.held_down > least)
+      fmt::print("  For {}, something other than ECOS held its clock down.\n", show(sum.held_down));
+  }
 }
 
 /// The node's exact records come first, so that they stand for their copies.

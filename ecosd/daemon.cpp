@@ -7,6 +7,12 @@
 #include "ecos/files/background.hpp"
 
 namespace ecos {
+namespace {
+
+/// Longer rests would let energy counters wrap unseen.
+constexpr Seconds longest_rest_between_samples{2};
+
+}  // namespace
 
 Result<std::unique_ptr<Daemon>> Daemon::start(const DaemonConfig& config) {
   Journal journal = ECOS_TRY(Journal::open(config.run_dir, config.state_dir));
@@ -30,6 +36,13 @@ Daemon::Daemon(DaemonConfig config, Topology topology, Journal journal, std::vec
   publish();
 }
 
+bool Daemon::rest() {
+  if (rest_ == 0 || page_due(steady_now())) return false;
+  --rest_;
+  tally_.count_rest();
+  return true;
+}
+
 void Daemon::tick(std::int64_t index) {
   const SteadyTime start = steady_now();
   if (node_.outdated()) {
@@ -44,12 +57,13 @@ void Daemon::tick(std::int64_t index) {
       node_.governor.decide(sample, ran_under_, constraints_, limit ? limit->limit_w : std::nullopt);
   node_.clocks.check_effect(sample);
   node_.clocks.apply(decision.caps);
+  rest_ = std::min(decision.rest, static_cast<int>(longest_rest_between_samples / config_.interval));
 
   const TickView tick{node_, sample, ran_under_, constraints_, decision, config_.governor.max_slowdown, limit};
   jobs_.account(tick);
   tally_.count(tick);
   if (recorder_) recorder_->record(tick);
-  if (after(start, config_.interval / 20) >= next_page_) {
+  if (page_due(start)) {
     next_page_ = after(start, config_.metrics.refresh);
     publish();
   }
@@ -112,8 +126,9 @@ void Daemon::restart_trace() {
 }
 
 void Daemon::update_constraints() {
+  rest_ = 0;
   constraints_.resize(node_.topology.cpu_limit());
-  node_.counters.lend(constrain(jobs_.all(), node_, config_, constraints_));
+  node_.counters.keeper().lend(constrain(jobs_.all(), node_, config_, constraints_));
   CpuSet self_clocked;
   for (const Job& job : jobs_.all()) {
     for (const Step& step : job.steps) {

@@ -19,6 +19,8 @@ class Daemon {
   static Result<std::unique_ptr<Daemon>> start(const DaemonConfig& config);
   Daemon(DaemonConfig config, Topology topology, Journal journal, std::vector<JournalEntry> recovered);
 
+  /// Whether the tick that is due can pass without a sample. It then counts as done.
+  bool rest();
   void tick(std::int64_t index);
   /// Fails, and changes nothing, if the new config moves a folder.
   Result<> reconfigure(const DaemonConfig& config);
@@ -46,6 +48,7 @@ class Daemon {
   bool limited() const {
     return orders_.limit() != nullptr && node_.governor.last_decision().power_limit.holds_clocks();
   }
+  bool page_due(SteadyTime now) const { return after(now, config_.interval / 20) >= next_page_; }
   void rebuild();
   void restart_trace();
   void publish();
@@ -62,6 +65,8 @@ class Daemon {
   Exporter exporter_;
   std::unique_ptr<Recorder> recorder_;
   SteadyTime next_page_;
+  /// Ticks that may yet pass without a sample.
+  int rest_ = 0;
 };
 
 }  // namespace ecos

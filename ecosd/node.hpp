@@ -26,6 +26,7 @@ struct Node {
   Attribute online_file{"/sys/devices/system/cpu/online"};
   std::optional<std::string> online = online_file.text();
   CpuIdentity identity = read_cpu_identity();
+  std::optional<Frequency> nominal = nominal_clock(identity);
   Topology topology;
   /// Before the counters, so that old caps are lifted before anything slow starts.
   Clocks clocks;

@@ -1,5 +1,5 @@
 ecos_library(
-  SOURCES governor.cpp reason.cpp threshold.cpp budget_policy.cpp job_control.cpp job_report.cpp
+  SOURCES governor.cpp pace.cpp reason.cpp threshold.cpp budget_policy.cpp job_control.cpp job_report.cpp
           progress/waiting.cpp
           phases/job_phases.cpp phases/steadiness.cpp
           estimator/step_model.cpp estimator/estimator.cpp estimator/evidence.cpp estimator/job_learning.cpp

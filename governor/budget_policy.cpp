@@ -33,6 +33,11 @@ void BudgetPolicy::wish(const PolicyInput& input, std::span<ThreadWish> wishes, 
   effects.known = true;
 }
 
+int BudgetPolicy::patience(int ticks) const {
+  for (const JobControl& job : jobs_) ticks = job.patience(ticks);
+  return ticks;
+}
+
 JobKey BudgetPolicy::key_of(const Constraint& constraint) const {
   Extent extent = constraint.job == 0 ? Extent::unknown : Extent::one_node;
   if (constraint.nodes > 1 || settings_.assume_parallel) extent = Extent::several_nodes;

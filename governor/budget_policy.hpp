@@ -15,6 +15,7 @@ class BudgetPolicy final : public Policy {
   BudgetPolicy(const Topology& topology, std::span<const ClockDomain> domains, const GovernorSettings& settings);
 
   void wish(const PolicyInput& input, std::span<ThreadWish> wishes, Effects& effects) override;
+  int patience(int ticks) const override;
 
  private:
   JobKey key_of(const Constraint& constraint) const;

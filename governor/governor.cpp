@@ -105,6 +105,8 @@ const Decision& Governor::decide(const Sample& sample, std::span<const CapInForc
   }
   decision_.power_limit = limiter_.restrict({sample, threads_, domains_, constraints}, in_force, power_limit,
                                             decision_.caps, decision_.reasons);
+  const int rest = pace_.rest(sample, decision_.effects.progress, in_force, decision_.caps);
+  decision_.rest = power_limit ? 0 : policy_->patience(rest);
   return decision_;
 }
 

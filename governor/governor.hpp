@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "ecos/governor/pace.hpp"
 #include "ecos/governor/policy.hpp"
 #include "ecos/governor/power/limiter.hpp"
 #include "ecos/governor/settings.hpp"
@@ -16,6 +17,8 @@ struct Decision {
   std::vector<Reason> reasons;
   Effects effects;
   PowerLimitState power_limit;
+  /// Ticks that may pass without a sample, unless a constraint changes.
+  int rest = 0;
 
   bool operator==(const Decision&) const = default;
 };
@@ -49,6 +52,7 @@ class Governor {
   std::vector<ClockDomain> domains_;
   std::unique_ptr<Policy> policy_;
   PowerLimiter limiter_;
+  Pace pace_;
   /// In the order of their core clocks' domains.
   std::vector<ThreadView> threads_;
   std::vector<ThreadWish> wishes_;

@@ -8,22 +8,32 @@
 namespace ecos::budget {
 namespace {
 
-Choice core_wish_of(const Member& member, const ThreadSample& counts) {
-  const Phase* phase = member.phase;
-  if (!phase)
-    return {std::nullopt, counts.stall_ratio() < tuning::stall_gate ? Reason::compute_bound : Reason::new_phase};
+/// The step on a knob, which is 0 for no cap, and the reason.
+struct StepChoice {
+  std::size_t step = 0;
+  Reason reason = Reason::new_phase;
+};
+
+StepChoice core_wish_of(const Phase* phase, const ThreadSample& counts) {
+  if (!phase) return {0, counts.stall_ratio() < tuning::stall_gate ? Reason::compute_bound : Reason::new_phase};
   const std::size_t step = phase->core_step(phase->step);
-  if (!phase->core_open || (step > 0 && phase->traffic.quiet())) return {std::nullopt, Reason::compute_bound};
+  if (!phase->core_open || (step > 0 && phase->traffic.quiet())) return {0, Reason::compute_bound};
   // The budget goes to the uncore.
-  if (step == 0 && phase->step > 0) return {std::nullopt, Reason::budget_spent};
-  return {member.ladder->cap(step), phase->reason};
+  if (step == 0 && phase->step > 0) return {0, Reason::budget_spent};
+  return {step, phase->reason};
 }
 
-Choice uncore_wish_of(const Member& member) {
-  const Phase* phase = member.phase;
-  if (!phase) return {std::nullopt, Reason::new_phase};
-  if (caps_uncore(phase->step)) return {member.ladder->cap(phase->step), phase->reason};
-  return {std::nullopt, phase->step > 0 ? Reason::budget_spent : phase->reason};
+StepChoice uncore_wish_of(const Phase* phase) {
+  if (!phase) return {0, Reason::new_phase};
+  if (caps_uncore(phase->step)) return {phase->step, phase->reason};
+  return {0, phase->step > 0 ? Reason::budget_spent : phase->reason};
+}
+
+/// In place, since building a `Choice` and copying it takes a sixth of a large node's decision.
+void set_wish(Choice& wish, const Ladder& ladder, StepChoice choice) {
+  wish.cap.reset();
+  if (choice.step > 0) wish.cap.emplace(ladder.limit(choice.step));
+  wish.reason = choice.reason;
 }
 
 }  // namespace
@@ -74,7 +84,7 @@ void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& p
   if (window_over && schedule_.whole()) lesson = arrived ? learn(sockets, pool) : learning_.skip_late_window(phases_);
   if (window_over) follow_uncore(sample.index);
   account_.set_window(static_cast<double>(length));
-  charge(idle_ == 0 ? sample.weight : 1, lesson);
+  charge(sample, lesson);
   report(phases_, sample, schedule_.steady() ? lesson : Lesson(), sockets, effects);
 
   const bool afresh = review(lesson, length);
@@ -84,8 +94,15 @@ void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& p
   }
   for (const Member& member : phases_.members()) {
     const auto index = static_cast<std::size_t>(member.view - input.threads.data());
-    wishes[index] = {core_wish_of(member, sample.threads[member.view->cpu]), uncore_wish_of(member)};
+    set_wish(wishes[index].core, *member.ladder, core_wish_of(member.phase, sample.threads[member.view->cpu]));
+    set_wish(wishes[index].uncore, *member.ladder, uncore_wish_of(member.phase));
   }
+}
+
+int JobControl::patience(int ticks) const {
+  if (ticks == 0 || idle_ > 0) return ticks;
+  if (!schedule_.steady()) return 0;
+  return phases_.age() ? planning_.patience(phases_, schedule_, ticks) : ticks;
 }
 
 void JobControl::meter(Sockets& sockets, std::int64_t index, double weight) {
@@ -126,7 +143,8 @@ void JobControl::follow_uncore(std::int64_t index) {
   if (reach_.observe(index, schedule_.length(), asked, got)) planning_.discard_plan();
 }
 
-void JobControl::charge(double samples, const Lesson& lesson) {
+void JobControl::charge(const Sample& sample, const Lesson& lesson) {
+  const double samples = idle_ == 0 ? sample.weight : 1;
   const std::span<Phase* const> phases = phases_.all();
   if (idle_ == 0 && !phases.empty()) {
     // The job loses as much as its slowest phase, so that one is charged.
@@ -137,7 +155,10 @@ void JobControl::charge(double samples, const Lesson& lesson) {
   }
   const auto sees_own_rate_only = [&](const Phase* phase) { return phase->open && !(phase->counts_flops() && polls_); };
   const bool blind = key_.extent == Extent::several_nodes && std::ranges::any_of(phases, sees_own_rate_only);
-  account_.set_budget(key_.max_slowdown / (1 + key_.max_slowdown) * (blind ? tuning::blind_share : 1));
+  // The samples themselves cost time at every clock, so no reference shows it.
+  const double overhead = idle_ == 0 ? sample.overhead / sample.elapsed : 0;
+  const double budget = std::max(key_.max_slowdown / (1 + key_.max_slowdown) - overhead, 0.0);
+  account_.set_budget(budget * (blind ? tuning::blind_share : 1));
   if (idle_ == 0 && (phases_.age() || (phases.empty() && !schedule_.steady()))) {
     account_.earn(samples);
   } else {

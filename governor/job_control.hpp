@@ -37,12 +37,14 @@ class JobControl {
   /// Then for all jobs. Sets the members' wishes, which are parallel to `input.threads`, and their effects.
   void decide(const PolicyInput& input, Sockets& sockets, PhasePool& pool, std::span<ThreadWish> wishes,
               Effects& effects);
+  /// As `Policy::patience`.
+  int patience(int ticks) const;
 
  private:
   void meter(Sockets& sockets, std::int64_t index, double weight);
   Lesson learn(Sockets& sockets, PhasePool& pool);
   void follow_uncore(std::int64_t index);
-  void charge(double samples, const Lesson& lesson);
+  void charge(const Sample& sample, const Lesson& lesson);
   bool review(const Lesson& lesson, std::int64_t last_length);
   void plan(const Lesson& lesson);
   void update_estimates();

@@ -104,6 +104,8 @@ class Policy {
   virtual void wish(const PolicyInput& input, std::span<ThreadWish> wishes, Effects& effects) = 0;
   /// What a domain gets while none of its threads runs.
   virtual Choice when_idle(const ClockDomain& /*domain*/) const { return {}; }
+  /// For how many of the next `ticks` its wishes would stay as they are, if the work did.
+  virtual int patience(int ticks) const { return ticks; }
 };
 
 /// The fastest of a domain's steps that does not exceed `limit`, else its slowest; no cap if the baseline is within

@@ -258,6 +258,18 @@ inline constexpr double quiet_traffic = 0.93;
 inline constexpr double quiet_intensity = 0.97;
 inline constexpr double traffic_memory = 512;
 
+// ---- Pace
+
+/// Samples without a change after which fewer are taken: on an idle node, and under work.
+inline constexpr std::int64_t idle_calm = 100;
+inline constexpr std::int64_t steady_calm = 600;
+/// What counts as a change in the node's stall ratio, or in the share of time that its threads run.
+inline constexpr double calm_change = 0.1;
+/// Ticks from one sample to the next then. Under caps, lost counters must still show within three.
+inline constexpr int idle_stride = 10;
+inline constexpr int uncapped_stride = 4;
+inline constexpr int capped_stride = 2;
+
 // ---- Power limit
 
 /// Shares of the limit: the power that is aimed at, and how far from it the caps stay as they are.

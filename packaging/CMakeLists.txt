@@ -12,7 +12,7 @@ endfunction()
 
 install(TARGETS ecosd DESTINATION ${CMAKE_INSTALL_SBINDIR} COMPONENT daemon)
 install(TARGETS ecosctl COMPONENT daemon)
-install(TARGETS ecos-metrics DESTINATION libexec/ecos COMPONENT daemon)
+install(TARGETS ecos-metrics ecos-kernel DESTINATION libexec/ecos COMPONENT daemon)
 install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT daemon)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT daemon)
 ecos_manual(ecosd 8 daemon)

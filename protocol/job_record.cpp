@@ -34,7 +34,7 @@ constexpr std::array record_fields{NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(
     apportioned, gaps, coarse, mode, max_slowdown, touched, active_s, capped_s, memory_bound_s, clock_hz,
     estimated_saving_j, estimated_slowdown, why_untouched, notes, progress_measure, flops_share, estimated_waiting,
     imbalance, imbalance_basis, waiting_known_s, work_rank_s, work_mean, work_max, flops_rank_s, flops_mean, flops_max,
-    uncore_capped_s, uncore_cap_hz, power_limited_s, power_limit_w, power_limit_reason))};
+    uncore_capped_s, uncore_cap_hz, power_limited_s, power_limit_w, power_limit_reason, uncounted_s, held_down_s))};
 #undef ECOS_FIELD
 
 /// Stores a JSON value in a member of the fitting type, and refuses any other.

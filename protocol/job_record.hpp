@@ -16,6 +16,8 @@ namespace ecos {
 
 inline constexpr int job_record_version = 1;
 inline constexpr std::size_t max_record_bytes = 65536;
+/// Users are told of `uncounted_s` and `held_down_s` above this share of their job's time.
+inline constexpr double hindrance_worth_telling = 0.05;
 
 /// One job on one node. Field names are the JSON keys; docs/formats.md describes each.
 struct JobRecord {
@@ -68,6 +70,8 @@ struct JobRecord {
   std::optional<Seconds> power_limited_s;
   std::optional<Power> power_limit_w;
   std::optional<std::string> power_limit_reason;
+  std::optional<Seconds> uncounted_s;
+  std::optional<Seconds> held_down_s;
 
   std::optional<std::string> progress_measure;
   std::optional<double> flops_share;

@@ -69,6 +69,8 @@ Json summary_json(std::int64_t job, const Merged& merged, std::int64_t nodes) {
                {"uncore_capped_share", sum.uncore_capped_share()},
                {"mean_uncore_cap_hz", sum.mean_uncore_cap()},
                {"power_limited_s", sum.power_limited},
+               {"uncounted_s", sum.uncounted},
+               {"held_down_s", sum.held_down},
                {"touched", sum.touched},
                {"estimated_saving_j", sum.estimated_saving()},
                {"estimated_saving", sum.estimated_saving_share()},

@@ -26,6 +26,8 @@ void RecordSum::add(const JobRecord& record) {
   uncore_capped_ += uncore_capped;
   uncore_cycles_ += record.uncore_cap_hz.value_or(Frequency()).si() * uncore_capped.count();
   power_limited = std::max(power_limited, record.power_limited_s.value_or(Seconds()));
+  uncounted = std::max(uncounted, record.uncounted_s);
+  held_down = std::max(held_down, record.held_down_s);
   memory_bound_ += record.memory_bound_s.value_or(Seconds());
   cycles_ += record.clock_hz.value_or(Frequency()).si() * active.count();
   saving_ += record.estimated_saving_j.value_or(Energy());

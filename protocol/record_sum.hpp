@@ -23,6 +23,9 @@ struct RecordSum {
   bool touched = false;
   /// The longest that a power limit held down the clocks of one record.
   Seconds power_limited{};
+  /// The same for having no counters, and for a clock that something else held down.
+  std::optional<Seconds> uncounted;
+  std::optional<Seconds> held_down;
 
   void add(const JobRecord& record);
 

@@ -35,7 +35,7 @@ inline void from_json(const Json& json, Knob& knob) {
 ECOS_JSON_FIELDS(inline, Core, cpus, socket, memory_domain)
 ECOS_JSON_FIELDS(inline, Topology, cores)
 ECOS_JSON_FIELDS(inline, ClockDomain, cpus, baseline, steps, knob)
-ECOS_JSON_FIELDS(inline, Sample, index, elapsed, weight, threads, socket_power, node_power)
+ECOS_JSON_FIELDS(inline, Sample, index, elapsed, weight, threads, socket_power, node_power, overhead)
 ECOS_JSON_FIELDS(inline, TraceConstraint, cpus, hold, max_slowdown, job, nodes, gpus)
 ECOS_JSON_FIELDS(inline, TraceStart, interval_s, topology, domains, version)
 ECOS_JSON_FIELDS(inline, TraceTick, sample, in_force, caps, constraints, power_limit)
@@ -68,7 +68,7 @@ bool consistent(const TraceStart& start) {
 bool fits(const TraceTick& tick, const TraceStart& start) {
   const std::size_t cpus = start.topology.cpu_limit();
   return tick.sample.threads.size() == cpus && tick.sample.socket_power.size() == start.topology.socket_limit() &&
-         tick.sample.index >= 0 && tick.sample.index < 1'000'000'000'000'000 &&
+         tick.sample.overhead >= Seconds() && tick.sample.index >= 0 && tick.sample.index < 1'000'000'000'000'000 &&
          (!tick.power_limit || believable(tick.power_limit)) && tick.in_force.size() == start.domains.size() &&
          tick.caps.size() == start.domains.size() &&
          std::ranges::all_of(

@@ -1,7 +1,7 @@
 ecos_library(
   SOURCES in_process.cpp model/closed_loop.cpp model/machine.cpp model/node_model.cpp model/physics.cpp model/shipped.cpp model/workload.cpp
           model/lockstep.cpp model/rate_trace.cpp
-          node/work_client.cpp
+          node/work_client.cpp node/modelled_kernel.cpp
           score/baselines.cpp score/peers.cpp score/curves.cpp score/fit.cpp score/rank_runs.cpp score/replay.cpp
           score/replayed_nodes.cpp score/report.cpp score/scorecard.cpp score/uncore.cpp
           score/suites/applications.cpp score/suites/hazards.cpp score/suites/polling.cpp score/suites/steady.cpp
@@ -12,7 +12,8 @@ ecos_library(
 if(ECOS_WITH_FUSE)
   target_sources(ecos_sim PRIVATE
     node/control_files.cpp node/cpufreq_files.cpp node/emulated_node.cpp node/energy_files.cpp node/file_tree.cpp
-    node/fuse_server.cpp node/msr_files.cpp node/sandbox.cpp node/topology_files.cpp node/uncore_files.cpp)
+    node/fuse_server.cpp node/kernel_files.cpp node/msr_files.cpp node/perf_calls.cpp node/perf_files.cpp
+    node/perf_scheduler.cpp node/sandbox.cpp node/topology_files.cpp node/uncore_files.cpp)
   target_link_libraries(ecos_sim PUBLIC PkgConfig::fuse)
 else()
   target_sources(ecos_sim PRIVATE node/without_fuse.cpp)

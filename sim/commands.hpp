@@ -20,6 +20,11 @@ struct NodeOptions {
   bool json = false;
 };
 
+struct EnterOptions {
+  std::int64_t pid = 0;
+  std::vector<std::string> command;
+};
+
 struct WorkOptions {
   std::string workload;
   std::optional<CpuSet> cpus;
@@ -63,7 +68,10 @@ struct FitOptions {
 Result<int> run_fit(const FitOptions& options);
 Result<int> run_score(ScoreOptions options);
 Result<int> run_node(const NodeOptions& options);
+Result<int> enter_node(const EnterOptions& options);
 Result<int> run_work(const WorkOptions& options);
+/// Stands in for ecos-kernel on an emulated node.
+Result<int> run_modelled_kernel(const WorkOptions& options);
 Result<int> run_in_process(const RunOptions& options);
 
 /// The chosen CPUs, or all; an error if the node lacks one of them.

@@ -9,6 +9,7 @@ namespace {
 
 struct Options {
   NodeOptions node;
+  EnterOptions enter;
   WorkOptions work;
   RunOptions run;
   ScoreOptions score;
@@ -73,6 +74,18 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
                 "Leave the host's real CPUFreq files reachable; for a virtual machine");
   node.add_flag("--json", options.node.json, "Print the closing summary as JSON");
   node.add_option("command", options.node.command, "The command, after --")->required();
+
+  CLI::App& enter = add_command(app, "enter", "As root: run a further command on an emulated node", chosen,
+                                [&] { return enter_node(options.enter); });
+  add_value(enter, "pid", options.enter.pid, integer_in(1, INT32_MAX), "A process on the node")->required();
+  enter.add_option("command", options.enter.command, "The command, after --")->required();
+
+  CLI::App& kernel =
+      add_command(app, "kernel", "Inside an emulated node: stand in for the kernels of ecosctl check --try", chosen,
+                  [&] { return run_modelled_kernel(options.work); });
+  kernel.add_option("script", "The path under which it was started")->required();
+  kernel.add_option("name", options.work.workload, "add or chase")->required();
+  add_value(kernel, "--cpus", options.work.cpus, CpuSet::parse, "The CPUs to run on")->required();
 
   CLI::App& work = add_command(app, "work", "Inside an emulated node: run a workload that feels its caps", chosen,
                                [&] { return run_work(options.work); });

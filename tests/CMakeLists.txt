@@ -46,6 +46,7 @@ set_tests_properties(
   faults.a_users_likwid_perfctr_is_not_spoilt
   flops.a_users_own_flop_count_is_not_spoilt
   install.the_cluster_demo_runs_and_leaves_nothing
+  sources.perf_steps_aside_for_a_users_likwid_and_recovers
   uncore.bench_compares_and_sweeps_it
   uncore.compute_bound_work_saves_and_is_told_so
   PROPERTIES RUN_SERIAL ON)

@@ -41,7 +41,7 @@ void tick(benchmark::State& state) {
   config.counters.source = CounterChoice::perf;
   config.metrics = {std::nullopt, Seconds(0.1)};
   const std::unique_ptr<Daemon> daemon = *Daemon::start(config);
-  daemon->node().counters.use(std::make_unique<SyntheticSource>(daemon->node()));
+  daemon->node().counters.keeper().use(std::make_unique<SyntheticSource>(daemon->node()));
   std::int64_t index = 0;
   while (index < 2000) daemon->tick(++index);
 

@@ -24,14 +24,21 @@ struct Request {
   std::optional<Event> flops;
   /// Overwrite another tool's selectors, because that tool has ended.
   bool reclaim = false;
+  bool polite = false;
+};
+
+/// A counter's register, and the field that it fills.
+struct Tap {
+  std::uint32_t address = 0;
+  double Counts::* field = nullptr;
 };
 
 /// One way to put the events on the counters.
 struct Layout {
+  bool intel = false;
   /// In LIKWID's spelling.
   std::vector<std::string> events;
-  /// For each event, the field that it fills, if any.
-  std::vector<double Counts::*> fields;
+  std::vector<Tap> taps;
   std::vector<Slot> slots;
   bool counts_flops = false;
 };

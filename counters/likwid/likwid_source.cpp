@@ -23,12 +23,12 @@ constexpr Seconds answer_limit{2};
 
 std::string argument_for(const Event& event) { return fmt::format("{:#x}={}", event.code.selector(), event.likwid); }
 
+}  // namespace
+
 bool likwid_tool_runs() {
   const std::set<std::string> programs = running_programs();
   return programs.contains("likwid-perfctr") || programs.contains("likwid-accessD") || programs.contains("likwid-lua");
 }
-
-}  // namespace
 
 Result<> LikwidSource::check(const CpuSet& cpus, const CpuIdentity& identity, const Microarchitecture& events) {
   if (identity.vendor != Vendor::intel && identity.vendor != Vendor::amd) return fail("ECOS uses it on x86 only");
@@ -37,35 +37,32 @@ Result<> LikwidSource::check(const CpuSet& cpus, const CpuIdentity& identity, co
   if (kernel_locked_down()) return fail("kernel lockdown forbids it to write the registers");
   const std::string device = fmt::format("/dev/cpu/{}/msr", cpus.front());
   if (::access(device.c_str(), R_OK | W_OK) != 0) return fail("{}: {}", device, errno_text());
-  const auto program = find_companion("ecos-likwid");
-  if (!program) return fail("ecos-likwid is not installed");
+  if (!find_companion("ecos-likwid")) return fail("ecos-likwid is not installed");
+  return {};
+}
+
+Result<> LikwidSource::check_cpu() {
+  const std::string program = find_companion("ecos-likwid").value_or("ecos-likwid");
   const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
   Child child =
-      ECOS_TRY(Child::start(std::array<std::string, 2>{*program, "--knows-cpu"}, {-1, nowhere.get(), nowhere.get()}));
+      ECOS_TRY(Child::start(std::array<std::string, 2>{program, "--knows-cpu"}, {-1, nowhere.get(), nowhere.get()}));
   const std::optional<int> status = child.wait(start_limit);
   if (status == 1) return fail("the installed version does not know this CPU");
-  if (status != 0) return fail("{} --knows-cpu fails; run it to see why", *program);
+  if (status != 0) return fail("{} --knows-cpu fails; run it to see why", program);
   return {};
 }
 
 Result<std::unique_ptr<CounterSource>> LikwidSource::open(const CpuSet& cpus, const CpuIdentity& identity,
-                                                          const Microarchitecture& events, Seconds patience) {
-  ECOS_TRY(check(cpus, identity, events));
+                                                          const Microarchitecture& events, bool polite) {
   std::vector<std::string> command{find_companion("ecos-likwid").value_or("ecos-likwid"), "--cpus", cpus.to_string(),
                                    "--stalls", argument_for(events.stalls)};
   if (events.misses) command.insert(command.end(), {"--misses", argument_for(*events.misses)});
   if (identity.vendor == Vendor::intel) command.emplace_back("--intel");
+  if (polite) command.emplace_back("--polite");
   const auto flops = events.flops.empty() ? std::nullopt : std::optional(argument_for(events.flops.front()));
 
   auto source = std::make_unique<LikwidSource>(cpus, identity, std::move(command), flops);
-  const auto attempt = [&] {
-    source->state_ = State::counting;
-    source->start();
-    if (source->stage_ == Stage::starting) source->receive(after(steady_now(), patience));
-  };
-  attempt();
-  if (!source->ask_for_flops_) attempt();
-  if (source->state_ == State::unusable || source->state_ == State::failed) return fail("{}", source->fault_->message);
+  source->start();
   return source;
 }
 
@@ -80,7 +77,15 @@ LikwidSource::LikwidSource(CpuSet cpus, CpuIdentity identity, std::vector<std::s
 
 LikwidSource::~LikwidSource() { stop(); }
 
+SourceState LikwidSource::state() const {
+  if (proven_) return SourceState::running;
+  // A first child that cannot count flops is followed by one that does without.
+  return stage_ != Stage::resting || (!ask_for_flops_ && state_ == State::unusable) ? SourceState::starting
+                                                                                    : SourceState::unusable;
+}
+
 std::optional<Fault> LikwidSource::read(std::span<ThreadSample> threads, Seconds elapsed, SteadyTime deadline) {
+  interruptions_ = 0;
   if (stage_ == Stage::resting && may_start()) start();
   if (stage_ == Stage::starting || stage_ == Stage::answering) {
     stale_ = true;
@@ -88,6 +93,8 @@ std::optional<Fault> LikwidSource::read(std::span<ThreadSample> threads, Seconds
       give_up(State::failed, "ecos-likwid does not answer");
     }
   }
+  if (state() == SourceState::starting)
+    return Fault{"counters_starting", Severity::note, "LIKWID is starting", "none; nothing is capped until it counts"};
   if (stage_ != Stage::ready) return fault_;
 
   stage_ = Stage::answering;
@@ -160,7 +167,9 @@ bool LikwidSource::receive(SteadyTime deadline) {
     give_up(report.state, report.cause.data());
   } else {
     state_ = State::counting;
+    if (!std::exchange(proven_, true)) fault_.reset();
     counts_flops_ = report.counts_flops;
+    interruptions_ = static_cast<double>(report.accesses) / static_cast<double>(cpus_.size());
     if (report.reference_hertz > 0) reference_ = hertz(report.reference_hertz);
     if (reference_.si() == 0) reference_ = nominal_clock(identity_).value_or(Frequency());
   }
@@ -172,9 +181,13 @@ void LikwidSource::give_up(State state, const std::string& cause) {
   state_ = state;
   if (state == State::taken) {
     saw_user_ = likwid_tool_runs();
-    fault_ = {"counters_taken", Severity::note, cause,
-              "none; ECOS lifts its caps, and counts again when the tool has ended"};
+    fault_ = counters_taken(cause);
     stage_end_ = after(steady_now(), taken_retry);
+    proven_ = true;
+  } else if (state == State::kernels) {
+    fault_ = {"counters_in_use", Severity::warning, cause, "none; counters: auto goes over to perf if that works"};
+    stage_end_ = after(steady_now(), taken_retry);
+    proven_ = true;
   } else {
     fault_ = {"counters_lost", Severity::warning, cause, "ECOS starts it again; if this lasts, set counters: perf"};
     stage_end_ = after(steady_now(), retry_delay_);

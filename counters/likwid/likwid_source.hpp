@@ -12,15 +12,20 @@
 
 namespace ecos {
 
+/// Whether a user or the site runs one of its programs that count.
+bool likwid_tool_runs();
+
 /// Counters through LIKWID, in the child ecos-likwid. The child may die, hang or lose the counters to a user's
 /// measurement at any time; it is started again when that makes sense.
 class LikwidSource final : public CounterSource {
  public:
   /// Whether LIKWID can be expected to work here. It touches no register.
   static Result<> check(const CpuSet& cpus, const CpuIdentity& identity, const Microarchitecture& events);
-  /// Waits up to `patience` for the child's first word, and fails if LIKWID cannot work on this machine.
+  /// Whether it knows this CPU. That can take seconds.
+  static Result<> check_cpu();
+  /// Waits for nothing. A `polite` source keeps off the counters while the kernel's perf uses any.
   static Result<std::unique_ptr<CounterSource>> open(const CpuSet& cpus, const CpuIdentity& identity,
-                                                     const Microarchitecture& events, Seconds patience);
+                                                     const Microarchitecture& events, bool polite);
 
   LikwidSource(CpuSet cpus, CpuIdentity identity, std::vector<std::string> command, std::optional<std::string> flops);
   LikwidSource(const LikwidSource&) = delete;
@@ -28,7 +33,9 @@ class LikwidSource final : public CounterSource {
   ~LikwidSource() override;
 
   std::string_view name() const override { return "likwid"; }
+  SourceState state() const override;
   bool counts_flops() const override { return counts_flops_; }
+  double interruptions() const override { return interruptions_; }
   std::optional<Fault> read(std::span<ThreadSample> threads, Seconds elapsed, SteadyTime deadline) override;
 
  private:
@@ -49,6 +56,9 @@ class LikwidSource final : public CounterSource {
   std::optional<std::string> flops_;
   bool ask_for_flops_ = true;
   bool counts_flops_ = false;
+  /// Whether any child has got as far as counting, or as finding the counters taken.
+  bool proven_ = false;
+  double interruptions_ = 0;
   std::optional<Child> child_;
   Fd socket_;
   Stage stage_ = Stage::resting;

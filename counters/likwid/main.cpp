@@ -59,6 +59,7 @@ int main(int argc, char** argv) {
         add_value(app, "--flops", request.flops, likwid::parse_event, "SELECTOR[=NAME] of floating-point work");
         app.add_flag("--intel", request.intel, "The registers are Intel's, not AMD's");
         app.add_flag("--reclaim", request.reclaim, "Overwrite selectors that another tool left behind");
+        app.add_flag("--polite", request.polite, "Do not count while the kernel's perf does");
         app.add_flag("--knows-cpu", ask, "Only tell, by the exit status, whether LIKWID knows this CPU");
         action = [&] { return ask ? Result<int>(likwid::knows_cpu() ? 0 : 1) : likwid::serve(request); };
       });

@@ -13,6 +13,7 @@ constexpr std::uint32_t intel_fixed_control = 0x38D;
 constexpr std::uint32_t intel_global_control = 0x38F;
 constexpr std::uint32_t intel_platform_info = 0xCE;
 constexpr std::uint32_t amd_selectors = 0xC0010200;
+constexpr std::uint32_t amd_global_control = 0xC0000301;
 
 constexpr std::uint64_t user_and_kernel = 0x3U << 16U;
 /// The kernel's perf always asks for an interrupt on overflow, and tools that write registers never do.
@@ -37,12 +38,13 @@ Result<Registers> Registers::open(const CpuSet& cpus, bool intel, std::vector<Sl
   return registers;
 }
 
-Owner Registers::owner(Cpu cpu, std::span<const Slot> needed) const {
+Owner Registers::owner(Cpu cpu, std::span<const Slot> needed, bool polite) const {
   const std::uint64_t running = intel_ ? read(cpu, intel_global_control).value_or(0) : ~std::uint64_t{0};
   std::size_t ours = 0;
   for (unsigned counter = 0; counter < general_counters(); ++counter) {
     const std::uint64_t selector = read(cpu, selector_address(counter)).value_or(0);
     if ((selector & enabled) == 0) continue;
+    if (polite && (selector & interrupt) != 0) return Owner::kernel;
     const auto slot = std::ranges::find(needed, counter, &Slot::counter);
     if (is_ours(counter, selector)) {
       if (slot != needed.end() && slot->event == EventCode::from_selector(selector)) ++ours;
@@ -52,6 +54,7 @@ Owner Registers::owner(Cpu cpu, std::span<const Slot> needed) const {
   }
   if (intel_) {
     const std::uint64_t fixed = read(cpu, intel_fixed_control).value_or(0) & fixed_fields;
+    if (polite && (fixed & fixed_interrupts) != 0) return Owner::kernel;
     if (fixed == 0 || (fixed & fixed_interrupts) != 0 || (running & fixed_running) == 0) return Owner::nobody;
     if (fixed != fixed_ours) return Owner::other;
   }
@@ -74,14 +77,26 @@ void Registers::adopt(std::span<const Slot> slots) {
   }
 }
 
+void Registers::enable_globally(Cpu cpu, std::span<const Slot> slots) {
+  const auto running = intel_ ? std::nullopt : read(cpu, amd_global_control);
+  if (!running) return;
+  std::uint64_t missing = 0;
+  for (const Slot& slot : slots) missing |= (std::uint64_t{1} << slot.counter) & ~*running;
+  if (missing != 0) write(cpu, amd_global_control, *running | missing);
+  enabled_[cpu] |= missing;
+}
+
 void Registers::release(std::span<const Slot> essential) const {
   for (const auto& [cpu, device] : devices_) {
-    if (intel_ && owner(cpu, essential) == Owner::ecos) clear(cpu, intel_fixed_control);
+    if (intel_ && owner(cpu, essential) == Owner::ecos) write(cpu, intel_fixed_control, 0);
     for (unsigned counter = 0; counter < general_counters(); ++counter) {
       if (std::ranges::find(slots_, counter, &Slot::counter) == slots_.end()) continue;
       const std::uint32_t address = selector_address(counter);
-      if (is_ours(counter, read(cpu, address).value_or(0))) clear(cpu, address);
+      if (is_ours(counter, read(cpu, address).value_or(0))) write(cpu, address, 0);
     }
+    // Whoever counts now may rely on the bits.
+    if (enabled_.contains(cpu) && owner(cpu, essential, true) == Owner::nobody)
+      write(cpu, amd_global_control, read(cpu, amd_global_control).value_or(0) & ~enabled_.at(cpu));
   }
 }
 
@@ -93,14 +108,14 @@ double Registers::reference_hertz() const {
 
 std::optional<std::uint64_t> Registers::read(Cpu cpu, std::uint32_t address) const {
   std::uint64_t value = 0;
+  ++accesses_;
   if (::pread(devices_.at(cpu).get(), &value, sizeof value, address) != sizeof value) return std::nullopt;
   return value;
 }
 
-void Registers::clear(Cpu cpu, std::uint32_t address) const {
-  const std::uint64_t zero = 0;
+void Registers::write(Cpu cpu, std::uint32_t address, std::uint64_t value) const {
   // An offline CPU refuses. Its leftovers are recognised at the next start.
-  [[maybe_unused]] const ssize_t written = ::pwrite(devices_.at(cpu).get(), &zero, sizeof zero, address);
+  [[maybe_unused]] const ssize_t written = ::pwrite(devices_.at(cpu).get(), &value, sizeof value, address);
 }
 
 std::uint32_t Registers::selector_address(unsigned counter) const {

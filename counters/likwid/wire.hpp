@@ -7,7 +7,7 @@
 // to each byte. Closing the socket makes it give the counters back and end.
 namespace ecos::likwid {
 
-inline constexpr std::uint32_t wire_version = 2;
+inline constexpr std::uint32_t wire_version = 3;
 /// The size of LIKWID's per-thread arrays in Debian's build; it overruns them beyond.
 inline constexpr std::size_t most_threads = 300;
 
@@ -20,6 +20,8 @@ enum class State : std::uint8_t {
   failed,
   /// A counter has come free for flops, which only a new process can take.
   outdated,
+  /// The kernel's perf uses counters, and the session is a polite one.
+  kernels,
 };
 
 /// While counting, an answer's Report is followed by one Counts for each CPU, in ascending order.
@@ -29,6 +31,8 @@ struct Report {
   bool counts_flops = false;
   /// The rate of reference cycles as the CPU states it; zero where it does not.
   double reference_hertz = 0;
+  /// Registers read since the last report, on all CPUs together.
+  std::uint64_t accesses = 0;
   std::array<char, 240> cause{};
 };
 

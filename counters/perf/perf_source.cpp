@@ -14,6 +14,8 @@ namespace {
 constexpr std::uint64_t msr_pmu_mperf = 2;
 /// In samples.
 constexpr std::int64_t first_flops_pause = 300;
+constexpr std::int64_t first_group_pause = 50;
+constexpr std::int64_t longest_pause = 3000;
 
 enum class Use : std::uint8_t { in_group, alone, never };
 
@@ -78,7 +80,7 @@ PerfEvents perf_events_for(const CpuIdentity& identity, const Microarchitecture&
   } else if (msr_pmu) {
     chosen.reference_cycles = {static_cast<std::uint32_t>(*msr_pmu), msr_pmu_mperf};
   }
-  chosen.reference = time_stamp_rate().value_or(Frequency());
+  chosen.reference = chosen.reference_cycles ? nominal_clock(identity).value_or(Frequency()) : Frequency();
   return chosen;
 }
 
@@ -106,9 +108,10 @@ Result<> PerfSource::check(Cpu cpu, const PerfEvents& events) {
 Result<std::unique_ptr<CounterSource>> PerfSource::open(const CpuSet& cpus, const PerfEvents& events) {
   raise_descriptor_limit();
   auto source = std::make_unique<PerfSource>();
-  source->reference_ = events.reference;
+  source->events_ = events;
   for (const Cpu cpu : cpus) source->groups_.push_back(ECOS_TRY(open_group(cpu, events)));
-  source->flops_ = events.flops;
+  source->pauses_.resize(cpus.size());
+  source->counts_reference_cycles_ = source->groups_.front().reference_at || source->groups_.front().lone_reference;
   source->add_flops();
   return source;
 }
@@ -128,15 +131,17 @@ Result<PerfSource::Group> PerfSource::open_group(Cpu cpu, const PerfEvents& even
   return group;
 }
 
+bool PerfSource::add_flops(Group& group) const {
+  const bool added = std::ranges::all_of(
+      events_.flops, [&](PerfEvent event) { return add_if_it_runs(group.events, event, group.cpu).has_value(); });
+  // The new events count from zero, so the other totals of the last read still hold.
+  if (group.last) group.last->size = group.events.size();
+  return added;
+}
+
 void PerfSource::add_flops() {
-  counts_flops_ = !flops_.empty();
-  for (Group& group : groups_) {
-    for (const PerfEvent event : flops_) {
-      counts_flops_ = counts_flops_ && add_if_it_runs(group.events, event, group.cpu);
-    }
-    // The new events count from zero, so the other totals of the last read still hold.
-    if (started_) group.last.size = group.events.size();
-  }
+  counts_flops_ = !events_.flops.empty() &&
+                  std::ranges::all_of(groups_, [&](Group& group) { return group.events.empty() || add_flops(group); });
   if (!counts_flops_) drop_flops();
 }
 
@@ -144,61 +149,107 @@ void PerfSource::drop_flops() {
   counts_flops_ = false;
   for (Group& group : groups_) {
     group.events.resize(group.flops_at);
-    std::ranges::fill(std::span(group.last.values).subspan(group.flops_at), 0);
-    if (started_) group.last.size = group.events.size();
+    if (!group.last) continue;
+    std::ranges::fill(std::span(group.last->values).subspan(group.flops_at), 0);
+    group.last->size = group.events.size();
   }
 }
 
-/// Flops take the last free counters of some CPUs, so they give way as soon as the kernel has to share. A try that
-/// fails can cost one CPU a sample, so the tries get rarer.
-void PerfSource::share_counters(bool crowded) {
-  if (crowded && counts_flops_) {
+void PerfSource::Pause::begin(std::int64_t first_length) {
+  left = length = std::clamp(length * 2, first_length, longest_pause);
+}
+
+/// A try to come back can cost the other tool a sample's counts, so the tries get rarer.
+void PerfSource::share_counters(const Findings& findings) {
+  if (counts_flops_ && !(findings.shared.empty() && findings.starved.empty())) {
     drop_flops();
-    flops_due_in_ = flops_pause_ = first_flops_pause;
-  } else if (!crowded && flops_due_in_ > 0) {
-    if (--flops_due_in_ > 0) return;
-    add_flops();
-    flops_pause_ *= 2;
-    if (!counts_flops_) flops_due_in_ = flops_pause_;
+    flops_pause_.begin(first_flops_pause);
+    // Their next readings would still hold a time of sharing.
+    for (Group& group : groups_) {
+      if (findings.shared.contains(group.cpu)) group.last.reset();
+    }
+    return;
   }
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    Group& group = groups_[i];
+    if (pauses_[i].ends()) {
+      group = open_group(group.cpu, events_).value_or(Group{.cpu = group.cpu});
+      if (counts_flops_ && !group.events.empty() && !add_flops(group)) {
+        drop_flops();
+        flops_pause_.begin(first_flops_pause);
+      }
+    }
+    if (findings.shared.contains(group.cpu)) group = {.cpu = group.cpu};
+    if (group.events.empty() && pauses_[i].left == 0) pauses_[i].begin(first_group_pause);
+    // What was long ago is forgotten.
+    if (group.last && pauses_[i].length > 0) --pauses_[i].length;
+  }
+  if (!flops_pause_.ends()) return;
+  add_flops();
+  if (!counts_flops_) flops_pause_.begin(first_flops_pause);
 }
 
 std::optional<Fault> PerfSource::read(std::span<ThreadSample> threads, Seconds elapsed, SteadyTime /*deadline*/) {
-  CpuSet interrupted;
-  for (Group& group : groups_) {
-    threads[group.cpu] = read_group(group, elapsed);
-    if (started_ && !threads[group.cpu].valid) interrupted.add(group.cpu);
+  Findings findings;
+  ThreadSample total;
+  for (Group& group : groups_) total += threads[group.cpu] = read_group(group, elapsed, findings);
+  findings.fell_silent = findings.fell_silent || (total.valid && total.instructions == 0);
+  spoilt_ = findings.jumped || findings.fell_silent;
+  if (spoilt_) std::ranges::fill(threads, ThreadSample{});
+  if (!spoilt_) share_counters(findings);
+  return fault_of(findings);
+}
+
+std::optional<Fault> PerfSource::fault_of(const Findings& findings) const {
+  if (findings.jumped) {
+    return Fault{"counters_lost", Severity::warning, "something has written to perf's counters past the kernel",
+                 "none; ECOS opens them again"};
   }
-  started_ = true;
-  share_counters(!interrupted.empty());
-  if (interrupted.empty()) return std::nullopt;
+  if (findings.fell_silent) return counters_frozen();
+  if (findings.starved.size() == groups_.size()) {
+    return Fault{"counters_starved", Severity::warning, "the kernel never has enough counters free for ECOS's events",
+                 "set the sysctl kernel.nmi_watchdog=0, or stop the tool that pins events on all CPUs"};
+  }
+  CpuSet cpus = findings.shared;
+  cpus.add(findings.starved);
+  for (const Group& group : groups_) {
+    if (group.events.empty()) cpus.add(group.cpu);
+  }
+  if (cpus.empty()) return std::nullopt;
   return Fault{"counters_multiplexed", Severity::note,
-               fmt::format("the kernel shares the counters of CPUs {} with another tool, so they stay uncapped",
-                           interrupted.to_string()),
+               fmt::format("another tool needs the counters of CPUs {}, so they stay uncapped", cpus.to_string()),
                "none if a user is profiling; if this lasts, set the sysctl kernel.nmi_watchdog=0"};
 }
 
-ThreadSample PerfSource::read_group(Group& group, Seconds elapsed) const {
-  const auto totals = read_totals(group.events.front());
+ThreadSample PerfSource::read_group(Group& group, Seconds elapsed, Findings& findings) const {
+  const auto totals = group.events.empty() ? std::nullopt : read_totals(group.events.front());
   if (!totals) return {};
-  const GroupReading before = std::exchange(group.last, *totals);
-  const auto count = [&](std::optional<std::size_t> at) {
-    return at ? static_cast<double>(totals->values.at(*at) - before.values.at(*at)) : 0.0;
-  };
-  double reference_cycles = count(group.reference_at);
+  const std::optional<GroupReading> before = std::exchange(group.last, totals);
+  double reference_cycles = 0;
   if (std::uint64_t total = 0; group.lone_reference && ::read(group.lone_reference.get(), &total, sizeof total) > 0) {
     reference_cycles = static_cast<double>(total - std::exchange(group.last_lone_reference, total));
   }
-  if (!counted_throughout(before, *totals)) return {};
-  double flops = 0;
-  for (std::size_t at = group.flops_at; at < group.events.size(); ++at) flops += count(at);
-  return {.valid = true,
-          .cycles = count(0),
-          .stall_cycles = count(2),
-          .instructions = count(1),
-          .misses = count(group.misses_at),
-          .busy = busy_time(count(0), reference_cycles, reference_, elapsed),
-          .flops = flops};
+  if (!before || before->size != totals->size) return {};
+  if (!counted_throughout(*before, *totals)) {
+    (totals->time_running > before->time_running ? findings.shared : findings.starved).add(group.cpu);
+    return {};
+  }
+  const auto count = [&](std::optional<std::size_t> at) {
+    return at ? static_cast<double>(totals->values.at(*at) - before->values.at(*at)) : 0.0;
+  };
+  ThreadSample thread{
+      .valid = true,
+      .cycles = count(0),
+      .stall_cycles = count(2),
+      .instructions = count(1),
+      .misses = count(group.misses_at),
+      .busy = busy_time(count(0), reference_cycles + count(group.reference_at), events_.reference, elapsed)};
+  for (std::size_t at = group.flops_at; at < group.events.size(); ++at) thread.flops += count(at);
+  // The kernel starts a counter far from zero, so it jumps when LIKWID clears it. When LIKWID ends, it stops them all.
+  findings.jumped = findings.jumped || !within_reach(thread, elapsed);
+  const bool counted_before = std::exchange(group.counted_instructions, thread.instructions > 0);
+  findings.fell_silent = findings.fell_silent || (counted_before && thread.instructions == 0);
+  return thread;
 }
 
 }  // namespace ecos

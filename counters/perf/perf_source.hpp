@@ -45,6 +45,9 @@ struct GroupReading {
 bool counted_throughout(const GroupReading& before, const GroupReading& after);
 
 /// Counters through perf_event_open: one group of events on each CPU, read in one call.
+///
+/// Where the kernel has too few counters, it gives them to the groups in turn, and a user's counts become guesses. So
+/// ECOS then gives up its flops, and next the whole group of that CPU.
 class PerfSource final : public CounterSource {
  public:
   /// Whether the kernel accepts the stall event on this CPU. The event is never enabled.
@@ -52,13 +55,16 @@ class PerfSource final : public CounterSource {
   static Result<std::unique_ptr<CounterSource>> open(const CpuSet& cpus, const PerfEvents& events);
 
   std::string_view name() const override { return "perf"; }
+  SourceState state() const override { return spoilt_ ? SourceState::spoilt : SourceState::running; }
   bool counts_flops() const override { return counts_flops_; }
+  bool counts_reference_cycles() const override { return counts_reference_cycles_; }
+  double interruptions() const override { return groups_.front().lone_reference ? 2 : 1; }
   std::optional<Fault> read(std::span<ThreadSample> threads, Seconds elapsed, SteadyTime deadline) override;
 
  private:
   struct Group {
     Cpu cpu = 0;
-    /// Cycles, instructions and stalls, then the optional events.
+    /// Cycles, instructions and stalls, then the optional events. None while it makes way.
     std::vector<Fd> events;
     std::optional<std::size_t> misses_at;
     std::optional<std::size_t> reference_at;
@@ -67,23 +73,42 @@ class PerfSource final : public CounterSource {
     /// Reference cycles that belong to another PMU, and so cannot join the group.
     Fd lone_reference;
     std::uint64_t last_lone_reference = 0;
-    GroupReading last;
+    std::optional<GroupReading> last;
+    bool counted_instructions = false;
+  };
+  /// A growing wait, in samples.
+  struct Pause {
+    std::int64_t left = 0;
+    std::int64_t length = 0;
+
+    void begin(std::int64_t first_length);
+    /// True once, in the sample in which it ends.
+    bool ends() { return std::exchange(left, std::max<std::int64_t>(left - 1, 0)) == 1; }
+  };
+  /// What one read found, by CPU.
+  struct Findings {
+    CpuSet shared;
+    CpuSet starved;
+    bool jumped = false;
+    bool fell_silent = false;
   };
 
   static Result<Group> open_group(Cpu cpu, const PerfEvents& events);
-  ThreadSample read_group(Group& group, Seconds elapsed) const;
+  ThreadSample read_group(Group& group, Seconds elapsed, Findings& findings) const;
+  bool add_flops(Group& group) const;
   void add_flops();
   void drop_flops();
-  void share_counters(bool crowded);
+  void share_counters(const Findings& findings);
+  std::optional<Fault> fault_of(const Findings& findings) const;
 
+  PerfEvents events_;
   std::vector<Group> groups_;
-  Frequency reference_;
-  std::vector<PerfEvent> flops_;
+  /// Parallel to `groups_`.
+  std::vector<Pause> pauses_;
+  Pause flops_pause_;
   bool counts_flops_ = false;
-  /// Since the flops gave way to another tool: the samples until the next try, and between the last two.
-  std::int64_t flops_due_in_ = 0;
-  std::int64_t flops_pause_ = 0;
-  bool started_ = false;
+  bool counts_reference_cycles_ = false;
+  bool spoilt_ = false;
 };
 
 }  // namespace ecos

@@ -32,26 +32,35 @@ class Assessor {
   }
 
   bool counters() {
-    const auto source = survey_.counters(config_.counters.source);
+    const auto source = survey_.counters();
+    if (survey_.counters_off) {
+      findings_.push_back({"counters_off", Severity::note,
+                           "no counter is touched, so nothing is saved; energy, records and the power limit work",
+                           "to save energy, set counters: auto"});
+      return false;
+    }
     if (!survey_.events) {
       findings_.push_back(no_stall_event(survey_.cpu));
       return false;
     }
-    const std::string likwid = survey_.likwid_obstacle.value_or("not chosen in the config");
-    if (!source)
-      findings_.push_back(no_counter_source(
-          fmt::format("LIKWID: {}; perf: {}", likwid, survey_.perf_obstacle.value_or("not chosen in the config"))));
+    if (!source) findings_.push_back(no_counter_source(survey_.sources.reason()));
     add(!source && ::geteuid() != 0,
         {"not_root", Severity::warning, "this check did not run as root, which counters need",
          "run: sudo ecosctl check"});
-    add(source == "perf" && survey_.likwid_obstacle, {"perf_fallback", Severity::note, "LIKWID is not used: " + likwid,
-                                                      "none; perf_event_open counts the same events"});
+    add(source == "perf" && config_.counters.source == CounterChoice::automatic,
+        {"perf_fallback", Severity::note, "perf is used in place of " + survey_.sources.reason(),
+         "none; perf_event_open counts the same events"});
     add(survey_.locked_down,
         {"lockdown", Severity::note, "the kernel is locked down, which forbids LIKWID's register writes",
          "none; keep counters: auto or perf"});
-    add(source && survey_.nmi_watchdog,
-        {"nmi_watchdog", Severity::warning, "the NMI watchdog holds a counter that ECOS needs too",
-         "set the sysctl kernel.nmi_watchdog=0"});
+    add(source != "perf" && survey_.sources.nmi_watchdog,
+        {"nmi_watchdog", Severity::warning, "the NMI watchdog holds a counter that LIKWID needs too",
+         "set the sysctl kernel.nmi_watchdog=0, or count through perf"});
+    add(source == "likwid" && survey_.sources.likwid_harm && !survey_.sources.nmi_watchdog,
+        {"likwid_harms", Severity::warning, "the config names LIKWID, but " + survey_.sources.likwid_harm.value_or(""),
+         "set counters: auto"});
+    add(survey_.idle_polls, {"idle_poll", Severity::note, "with idle=poll, an idle CPU runs at full power",
+                             "none; ECOS takes idle time from the kernel. Booting without it saves much energy"});
     if (const auto obstacle = survey_.flops_obstacle(config_.counters)) add(source.has_value(), *obstacle);
     add(survey_.events->proxy,
         {"stall_proxy", Severity::note, "this CPU has no true memory-stall event, so a related one stands in",

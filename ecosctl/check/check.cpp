@@ -2,8 +2,7 @@
 #include <map>
 #include <set>
 
-#include "ecos/base/json.hpp"
-#include "ecos/ecosctl/check/assessment.hpp"
+#include "ecos/ecosctl/check/description.hpp"
 #include "ecos/ecosctl/commands.hpp"
 
 namespace ecos::ctl {
@@ -48,59 +47,6 @@ std::optional<std::string> describe_flops(const Microarchitecture& events) {
   std::vector<std::string> parts;
   for (const Event& event : events.flops) parts.push_back(describe(event));
   return parts.empty() ? std::nullopt : std::optional(join(parts, " + "));
-}
-
-Json to_json(const Survey& survey, const Assessment& assessment, const DaemonConfig& config) {
-  Json json{{"verdict", verdict_names.of(assessment.verdict)},
-            {"cpu", survey.cpu.name},
-            {"threads", survey.topology.cpus().size()},
-            {"cores", survey.topology.cores.size()},
-            {"sockets", count_sockets(survey.topology)},
-            {"memory_domains", survey.topology.memory_domain_limit()},
-            {"hybrid", survey.hybrid},
-            {"driver", nullptr},
-            {"driver_mode", survey.driver_mode},
-            {"policies", survey.policies.size()},
-            {"clock_domains", survey.layout.domains.size()},
-            {"counters", survey.counters(config.counters.source)},
-            {"counts_flops", !survey.flops_obstacle(config.counters)},
-            {"uncore", survey.uncores.empty() ? "none" : uncore_names.of(config.uncore)},
-            {"events", nullptr},
-            {"lockdown", survey.locked_down},
-            {"rivals", survey.rivals}};
-  for (const char* list : {"clocks", "uncores", "energy", "findings"}) json[list] = Json::array();
-  if (!survey.policies.empty())
-    json.update({{"driver", survey.policies.front().driver}, {"governor", survey.policies.front().governor}});
-  for (const ClockKind& kind : clock_kinds(survey)) {
-    json["clocks"].push_back({{"cpus", kind.cpus},
-                              {"domains", kind.domains},
-                              {"baseline_hz", kind.example->baseline},
-                              {"steps_hz", kind.example->steps},
-                              {"table", !kind.policy->table.empty()}});
-  }
-  for (const UncoreUnit& unit : survey.uncores) {
-    json["uncores"].push_back({{"name", unit.name}, {"cpus", unit.cpus}, {"min_hz", unit.min}, {"max_hz", unit.max}});
-  }
-  if (survey.events) {
-    json["events"] = {{"microarchitecture", survey.events->name},
-                      {"stalls", describe(survey.events->stalls)},
-                      {"proxy", survey.events->proxy},
-                      {"misses", survey.events->misses ? Json(describe(*survey.events->misses)) : Json()},
-                      {"flops", describe_flops(*survey.events)}};
-  }
-  for (const Meter& meter : survey.meters) {
-    json["energy"].push_back({{"source", meter.source},
-                              {"scope", energy_domain_names.of(meter.domain)},
-                              {"socket", meter.socket},
-                              {"path", meter.path}});
-  }
-  for (const Fault& finding : assessment.findings) {
-    json["findings"].push_back({{"id", finding.id},
-                                {"severity", severity_names.of(finding.severity)},
-                                {"message", finding.message},
-                                {"remedy", finding.remedy}});
-  }
-  return json;
 }
 
 void print_row(std::string_view label, std::string_view text) { fmt::print("{:<10}{}\n", label, printable(text)); }
@@ -150,7 +96,8 @@ void print_text(const Survey& survey, const Assessment& assessment, const Daemon
   if (survey.events && survey.events->misses) print_row("", "misses: " + describe(*survey.events->misses));
   if (const auto flops = survey.events ? describe_flops(*survey.events) : std::nullopt)
     print_row("", "flops: " + *flops);
-  print_row("Counters", survey.counters(config.counters.source).value_or("none"));
+  print_row("Counters", fmt::format("{} ({})", survey.counters().value_or(survey.counters_off ? "off" : "none"),
+                                    survey.counters_reason()));
   print_row("Flops", survey.flops_obstacle(config.counters) ? "not counted" : "counted");
   std::vector<std::string> meters;
   for (const Meter& meter : survey.meters) {
@@ -173,11 +120,65 @@ void print_text(const Survey& survey, const Assessment& assessment, const Daemon
 
 }  // namespace
 
+Json describe_as_json(const Survey& survey, const Assessment& assessment, const DaemonConfig& config) {
+  Json json{{"verdict", verdict_names.of(assessment.verdict)},
+            {"cpu", survey.cpu.name},
+            {"threads", survey.topology.cpus().size()},
+            {"cores", survey.topology.cores.size()},
+            {"sockets", count_sockets(survey.topology)},
+            {"memory_domains", survey.topology.memory_domain_limit()},
+            {"hybrid", survey.hybrid},
+            {"driver", nullptr},
+            {"driver_mode", survey.driver_mode},
+            {"policies", survey.policies.size()},
+            {"clock_domains", survey.layout.domains.size()},
+            {"counters", survey.counters_off ? "off" : survey.counters()},
+            {"counters_reason", survey.counters_reason()},
+            {"counts_flops", !survey.flops_obstacle(config.counters)},
+            {"uncore", survey.uncores.empty() ? "none" : uncore_names.of(config.uncore)},
+            {"events", nullptr},
+            {"lockdown", survey.locked_down},
+            {"rivals", survey.rivals}};
+  for (const char* list : {"clocks", "uncores", "energy", "findings"}) json[list] = Json::array();
+  if (!survey.policies.empty())
+    json.update({{"driver", survey.policies.front().driver}, {"governor", survey.policies.front().governor}});
+  for (const ClockKind& kind : clock_kinds(survey)) {
+    json["clocks"].push_back({{"cpus", kind.cpus},
+                              {"domains", kind.domains},
+                              {"baseline_hz", kind.example->baseline},
+                              {"steps_hz", kind.example->steps},
+                              {"table", !kind.policy->table.empty()}});
+  }
+  for (const UncoreUnit& unit : survey.uncores) {
+    json["uncores"].push_back({{"name", unit.name}, {"cpus", unit.cpus}, {"min_hz", unit.min}, {"max_hz", unit.max}});
+  }
+  if (survey.events) {
+    json["events"] = {{"microarchitecture", survey.events->name},
+                      {"stalls", describe(survey.events->stalls)},
+                      {"proxy", survey.events->proxy},
+                      {"misses", survey.events->misses ? Json(describe(*survey.events->misses)) : Json()},
+                      {"flops", describe_flops(*survey.events)}};
+  }
+  for (const Meter& meter : survey.meters) {
+    json["energy"].push_back({{"source", meter.source},
+                              {"scope", energy_domain_names.of(meter.domain)},
+                              {"socket", meter.socket},
+                              {"path", meter.path}});
+  }
+  for (const Fault& finding : assessment.findings) {
+    json["findings"].push_back({{"id", finding.id},
+                                {"severity", severity_names.of(finding.severity)},
+                                {"message", finding.message},
+                                {"remedy", finding.remedy}});
+  }
+  return json;
+}
+
 Result<int> check(const Common& common) {
   const DaemonConfig config = ECOS_TRY(load_daemon_config(common.config_file));
   const Survey survey = ECOS_TRY(survey_machine(config));
   const Assessment assessment = assess(survey, config);
-  if (common.json) print_json(to_json(survey, assessment, config));
+  if (common.json) print_json(describe_as_json(survey, assessment, config));
   if (!common.json) print_text(survey, assessment, config);
   return 0;
 }

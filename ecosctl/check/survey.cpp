@@ -7,9 +7,8 @@
 #include "ecos/base/time.hpp"
 #include "ecos/clocks/journal.hpp"
 #include "ecos/counters/energy/meters.hpp"
-#include "ecos/counters/likwid/likwid_source.hpp"
+#include "ecos/counters/idle_time.hpp"
 #include "ecos/counters/node_topology.hpp"
-#include "ecos/counters/perf/perf_source.hpp"
 #include "ecos/process/process.hpp"
 #include "ecos/protocol/messages.hpp"
 
@@ -54,27 +53,15 @@ void survey_meters(Survey& survey) {
   }
 }
 
-void survey_counters(Survey& survey) {
-  if (!survey.events) {
-    survey.likwid_obstacle = survey.perf_obstacle = "no stall event is known";
-    return;
-  }
-  const CpuSet cpus = survey.topology.cpus();
-  if (const Result<> usable = LikwidSource::check(cpus, survey.cpu, *survey.events); !usable)
-    survey.likwid_obstacle = usable.error().message;
-  if (const Result<> usable =
-          PerfSource::check(countable_cpus(cpus, *survey.events).front(), perf_events_for(survey.cpu, *survey.events));
-      !usable) {
-    survey.perf_obstacle = usable.error().message;
-  }
-}
-
 }  // namespace
 
-std::optional<std::string> Survey::counters(CounterChoice choice) const {
-  if (choice != CounterChoice::perf && !likwid_obstacle) return "likwid";
-  if (choice != CounterChoice::likwid && !perf_obstacle) return "perf";
-  return std::nullopt;
+std::optional<std::string> Survey::counters() const {
+  return sources.order.empty() ? std::nullopt : std::optional(std::string(counter_names.of(sources.order.front())));
+}
+
+std::string Survey::counters_reason() const {
+  if (counters_off) return "the config says so";
+  return events ? sources.reason() : "no stall event is known";
 }
 
 std::string_view Survey::no_uncore_cause() const {
@@ -89,7 +76,7 @@ std::optional<Fault> Survey::flops_obstacle(const CounterSettings& settings) con
                  fmt::format("flops are not counted, so jobs that poll while they wait save less: {}", cause),
                  std::move(remedy)};
   };
-  const auto source = counters(settings.source);
+  const auto source = counters();
   if (!source || !events) return because("there are no counters", "see the other findings");
   if (!settings.count_flops) return because("the config says so", "set events.count_flops: true");
   if (events->flops.empty()) {
@@ -97,7 +84,7 @@ std::optional<Fault> Survey::flops_obstacle(const CounterSettings& settings) con
                    "if it has one, name it under events.flops in the config");
   }
   // Through perf, ECOS needs all six of Zen's counters.
-  if (source == "perf" && cpu.vendor == Vendor::amd && nmi_watchdog) {
+  if (source == "perf" && cpu.vendor == Vendor::amd && sources.nmi_watchdog) {
     return because("the NMI watchdog holds the last counter",
                    "set the sysctl kernel.nmi_watchdog=0, and restart ecosd");
   }
@@ -118,11 +105,13 @@ Result<Survey> survey_machine(const DaemonConfig& config) {
       std::ranges::any_of(survey.policies, [](const CpufreqPolicy& policy) { return policy.unlimited > policy.top; });
   survey.events = events_for(survey.cpu, config.counters);
   survey.hybrid = has_unlike_cores(survey);
-  survey_counters(survey);
+  survey.counters_off = config.counters.source == CounterChoice::off;
+  if (survey.events)
+    survey.sources = choose_sources(survey.topology.cpus(), survey.cpu, *survey.events, config.counters.source, true);
+  survey.idle_polls = idle_cpus_poll();
   survey_meters(survey);
   survey.min_perf_pct = read_integer("/sys/devices/system/cpu/intel_pstate/min_perf_pct");
   survey.locked_down = kernel_locked_down();
-  survey.nmi_watchdog = read_integer("/proc/sys/kernel/nmi_watchdog") == 1;
   survey.rivals = find_rivals();
   return survey;
 }

@@ -8,8 +8,8 @@
 #include "ecos/clocks/core_clock.hpp"
 #include "ecos/clocks/uncore.hpp"
 #include "ecos/config/daemon_config.hpp"
+#include "ecos/counters/choice.hpp"
 #include "ecos/counters/energy/meter.hpp"
-#include "ecos/counters/events.hpp"
 
 namespace ecos::ctl {
 
@@ -24,15 +24,14 @@ struct Survey {
   std::vector<UncoreUnit> uncores;
   bool hybrid = false;
   std::optional<Microarchitecture> events;
-  /// Why each counter source cannot work; nothing if it looks usable.
-  std::optional<std::string> likwid_obstacle;
-  std::optional<std::string> perf_obstacle;
+  SourceChoice sources;
+  bool counters_off = false;
+  bool idle_polls = false;
   /// Those that do not read 0 W, and the names of those that do.
   std::vector<Meter> meters;
   std::vector<std::string> silent_meters;
   std::optional<std::int64_t> min_perf_pct;
   bool locked_down = false;
-  bool nmi_watchdog = false;
   bool turbo_off = false;
   bool daemon_runs = false;
   /// Running programs that write CPUFreq limits.
@@ -41,7 +40,9 @@ struct Survey {
   /// Why there is no uncore to limit.
   std::string_view no_uncore_cause() const;
   /// The source that the daemon would take.
-  std::optional<std::string> counters(CounterChoice choice) const;
+  std::optional<std::string> counters() const;
+  /// Why that one, or why none.
+  std::string counters_reason() const;
   /// Why that source would count no flops; nothing if it would.
   std::optional<Fault> flops_obstacle(const CounterSettings& settings) const;
 };

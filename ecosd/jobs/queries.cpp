@@ -19,7 +19,7 @@ auto no_such_job(std::int64_t id, std::optional<std::int64_t> asker) {
               asker ? " of yours" : "");
 }
 
-void write_job(MetricPage& page, const Job& job, const JobView& view) {
+void write_job(MetricPage& page, const Job& job, const JobView& view, bool counts_flops) {
   const std::string id = std::to_string(job.facts.job);
   const JobRecord& record = view.record;
   const auto add = [&](std::string_view name, std::optional<double> value) { page.add(name, {id}, value); };
@@ -37,6 +37,8 @@ void write_job(MetricPage& page, const Job& job, const JobView& view) {
   add("ecos_job_imbalance_ratio", record.imbalance);
   if (!job.usage.counted) return;
   add("ecos_job_instructions_total", job.usage.instructions);
+  if (counts_flops || job.usage.flops > 0) add("ecos_job_flops_total", job.usage.flops);
+  if (job.usage.misses > 0) add("ecos_job_cache_misses_total", job.usage.misses);
   add("ecos_job_active_seconds_total", job.usage.active.count());
   add("ecos_job_capped_seconds_total", job.usage.capped.count());
 }
@@ -89,7 +91,7 @@ void Jobs::write(MetricPage& page) {
       job.at_page_before = std::exchange(job.at_last_page, job.usage);
       if (!job.rested || job.usage.elapsed - job.rested->elapsed >= epilog_delay) job.shown = job.usage;
     }
-    write_job(page, job, make_view(job, node_, config_));
+    write_job(page, job, make_view(job, node_, config_), node_.counters.counts_flops());
   }
   outside_before_ = std::exchange(outside_, {}).sums();
   const ProgressFigures outside = outside_before_.figures();

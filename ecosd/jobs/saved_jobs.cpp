@@ -6,7 +6,8 @@ ECOS_JSON_FIELDS(inline, Spread, rank_time, mean, max)
 ECOS_JSON_FIELDS(inline, ProgressSums, running, in_flops, waiting_known, waited, work, flops)
 ECOS_JSON_FIELDS(inline, Usage, elapsed, energy, apportioned, gaps, coarse, touched, counted, active, capped,
                  memory_bound, busy, cycles, stall_cycles, instructions, uncapped_for, lost, saved, lost_unknown,
-                 saved_unknown, progress, uncore_capped, uncore_cycles, power_limited, power_limits, unmetered)
+                 saved_unknown, progress, uncore_capped, uncore_cycles, power_limited, power_limits, unmetered, flops,
+                 misses, uncounted, held_down, interrupted)
 ECOS_JSON_FIELDS(inline, Step, request, cpus)
 ECOS_JSON_FIELDS(inline, Job, facts, flags, environment, step_tag, cpus, steps, start_date, start_uptime, finished,
                  exit_status, progress, held_because, notes, usage, rested, shown)

@@ -8,6 +8,9 @@ namespace ecos {
 namespace {
 
 constexpr std::size_t most_power_limits = 4;
+/// Wide vectors alone can take a core down to this share of its nominal clock.
+constexpr double least_share_of_nominal = 0.65;
+constexpr double least_share_of_cap = 0.9;
 
 std::optional<Energy> processor_energy(const Usage& usage) {
   const auto package = usage.of(EnergyDomain::package);
@@ -40,6 +43,8 @@ void add_running(const ThreadSample& thread, Seconds elapsed, Usage& usage) {
   usage.cycles += thread.cycles;
   usage.stall_cycles += thread.stall_cycles;
   usage.instructions += thread.instructions;
+  usage.flops += thread.flops;
+  usage.misses += thread.misses;
   if (thread.stall_ratio() >= memory_bound_stall_ratio) usage.memory_bound += elapsed;
 }
 
@@ -76,7 +81,8 @@ std::optional<Energy> Usage::estimated_saving() const {
 
 std::optional<double> Usage::estimated_slowdown() const {
   if (lost_unknown) return std::nullopt;
-  return active > lost ? lost / (active - lost) : 0;
+  const Seconds cost = touched ? lost + interrupted : lost;
+  return active > cost ? cost / (active - cost) : 0;
 }
 
 UsageCounter::UsageCounter(const TickView& tick) : tick_(tick), sockets_(tick.sample.socket_power.size()) {
@@ -113,12 +119,12 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
       const bool may_run = active || !thread.valid;
       usage.touched = usage.touched || capped || cause;
       limited = limited || (cause == Reason::power_limit && may_run);
-      usage.counted = usage.counted || thread.valid;
       if (!capped && may_run) {
         reasons.at(static_cast<std::size_t>(tick_.constraints[cpu].hold.value_or(reason))) += elapsed.count();
       }
       if (!active) continue;
       add_running(thread, elapsed, usage);
+      usage.interrupted += tick_.sample.overhead;
       add_effects(cpu, sockets_[core.socket], usage);
       if (!capped) uncapped += thread;
     }
@@ -126,8 +132,40 @@ ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
   for (std::size_t i = 0; i < reasons.size(); ++i) {
     if (reasons.at(i) > 0) usage.uncapped_for[std::string(name_of(static_cast<Reason>(i)))] += reasons.at(i);
   }
+  add_hindrances(cpus, usage);
   if (limited && tick_.power_limit) add_power_limit(usage);
   return uncapped;
+}
+
+void UsageCounter::add_hindrances(const CpuSet& cpus, Usage& usage) const {
+  const Sample& sample = tick_.sample;
+  bool counted = false;
+  bool held = false;
+  for (const Cpu cpu : cpus) {
+    // A job keeps a CPU that has gone offline.
+    if (cpu >= sample.threads.size()) continue;
+    const ThreadSample& thread = sample.threads[cpu];
+    counted = counted || thread.valid;
+    held = held || ((thread.active(sample.elapsed) || !thread.valid) && held_down(cpu, usage));
+  }
+  usage.counted = usage.counted || counted;
+  // The first sample may have begun before the job.
+  if (!counted) usage.uncounted = std::min(usage.uncounted + sample.elapsed, usage.elapsed);
+  if (held) usage.held_down = std::min(usage.held_down + sample.elapsed, usage.elapsed);
+}
+
+/// Another writer or the kernel shows in the limit. Firmware that throttles shows only in the clock.
+bool UsageCounter::held_down(Cpu cpu, const Usage& usage) const {
+  const Node& node = tick_.node;
+  const auto domain = node.domain_of[cpu];
+  if (!domain || tick_.constraints[cpu].hold == Reason::job_cpu_freq) return false;
+  if (node.clocks.held_by_another(*domain)) return true;
+  const ClockDomain& own = node.clocks.domains()[*domain];
+  Frequency least = std::min(own.baseline, node.nominal.value_or(own.baseline)) * least_share_of_nominal;
+  // A cap can linger after it was lifted.
+  if (usage.touched && !own.steps.empty()) least = std::min(least, own.steps.back() * least_share_of_cap);
+  const ThreadSample& thread = tick_.sample.threads[cpu];
+  return thread.valid && thread.busy > tick_.sample.elapsed * 0.9 && thread.clock() < least;
 }
 
 /// The governor learns nothing under a power limit, so it cannot say what that cost.

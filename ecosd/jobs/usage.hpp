@@ -34,6 +34,11 @@ struct Usage {
   double cycles = 0;
   double stall_cycles = 0;
   double instructions = 0;
+  double flops = 0;
+  double misses = 0;
+  /// In elapsed time: how long none of its CPUs had counts, and how long one ran below what ECOS allowed it.
+  Seconds uncounted{};
+  Seconds held_down{};
   /// By the name of a reason: how long it kept threads uncapped.
   std::map<std::string, double, std::less<>> uncapped_for;
   ProgressSums progress;
@@ -44,6 +49,8 @@ struct Usage {
 
   /// The governor's estimates. The saving is in package and DRAM energy.
   Seconds lost{};
+  /// What ECOS's own samples cost, beside `lost`.
+  Seconds interrupted{};
   Energy saved;
   bool lost_unknown = false;
   bool saved_unknown = false;
@@ -74,6 +81,8 @@ class UsageCounter {
     double slowed = 0;
   };
 
+  void add_hindrances(const CpuSet& cpus, Usage& usage) const;
+  bool held_down(Cpu cpu, const Usage& usage) const;
   void add_power_limit(Usage& usage) const;
   void add_effects(Cpu cpu, const Socket& socket, Usage& usage) const;
 

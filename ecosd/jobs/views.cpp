@@ -23,6 +23,9 @@ std::string why_untouched(const Job& job, const Usage& usage, const DaemonConfig
     case Reason::new_phase:
     case Reason::reference:
       return job.held_because.empty() ? "its CPUs were not busy for long enough" : job.held_because;
+    case Reason::no_counters:
+      return config.counters.source == CounterChoice::off ? "the site has set counters: off"
+                                                          : std::string(explain(reason));
     default:
       return std::string(explain(reason));
   }
@@ -36,6 +39,25 @@ void tell_of_power_limits(const Usage& usage, JobRecord& record) {
     record.notes.push_back(fmt::format("the site's power limit of {} for the node overrides budgets and --ecos=off{}{}",
                                        show(limit.limit_w),
                                        limit.reason.empty() ? "" : "; the reason: ", limit.reason));
+  }
+}
+
+/// Notes hold no figures, so that those of a job's nodes merge into one.
+void tell_of_hindrances(const Usage& usage, const Wish& wish, const DaemonConfig& config, JobRecord& record) {
+  record.uncounted_s = usage.uncounted;
+  record.held_down_s = usage.held_down;
+  const auto worth_telling = [&](Seconds time) {
+    return time > usage.elapsed * hindrance_worth_telling && time > config.interval * 3;
+  };
+  if (!wish.counters && worth_telling(usage.uncounted)) {
+    record.notes.emplace_back(usage.counted ? "for a part of the time no counters worked; nothing was saved then, and "
+                                              "clock and progress leave that time out"
+                                            : "no counters worked while it ran, so its clock and progress are unknown");
+  }
+  if (worth_telling(usage.held_down)) {
+    record.notes.emplace_back(
+        "something other than ECOS held its clock down, such as a thermal limit or another "
+        "program; ECOS's estimates leave out what that cost");
   }
 }
 
@@ -100,6 +122,7 @@ JobRecord make_record(const Job& job, const Usage& usage, std::string_view state
                    .uncore_capped_s = usage.touched ? if_counted(usage.uncore_capped) : Seconds(),
                    .uncore_cap_hz = uncore_cap ? std::optional(hertz(std::round(*uncore_cap))) : std::nullopt};
   tell_of_power_limits(usage, record);
+  tell_of_hindrances(usage, wish, config, record);
   record.set_progress(usage.progress);
   return record;
 }

@@ -27,7 +27,8 @@ void write_reasons(MetricPage& page, const Node& node, Knob knob, std::string_vi
 }  // namespace
 
 void write_health(MetricPage& page, const Node& node) {
-  std::map<std::string, bool> sources{{"counters", node.counters.counting()}, {"cpufreq", node.clocks.has(Knob::core)}};
+  std::map<std::string, bool> sources{{"cpufreq", node.clocks.has(Knob::core)}};
+  if (!node.counters.keeper().off()) sources["counters"] = node.counters.counting();
   for (const EnergyReading& reading : node.counters.meters().readings()) {
     // One that has never moved is no meter, and must not raise an alarm for those that work.
     if (reading.silent && reading.total == Energy()) continue;
@@ -35,7 +36,7 @@ void write_health(MetricPage& page, const Node& node) {
     up = up && reading.up;
   }
   for (const auto& [source, up] : sources) page.add("ecos_source_up", {source}, up ? 1 : 0);
-  page.add("ecos_counters_lent", {}, node.counters.stepped_aside() ? 1 : 0);
+  page.add("ecos_counters_lent", {}, node.counters.keeper().stepped_aside() ? 1 : 0);
   page.add("ecos_flops_counted", {}, node.counters.counts_flops() ? 1 : 0);
   page.add("ecos_cap_write_errors_total", {}, static_cast<double>(node.clocks.write_errors()));
   write_reasons(page, node, Knob::core, "ecos_cpus", "ecos_troubled_cpus");

@@ -35,7 +35,8 @@ void Tally::count(const TickView& tick) {
   windows_.resize(totals_.size());
   thread_windows_.resize(tick.sample.threads.size());
   meter_windows_.resize(node.counters.meters().readings().size(), {.whole = window_length_ == Seconds()});
-  ticks_missed_ += ticks_ > 0 ? std::max(std::round(tick.sample.weight) - 1, 0.0) : 0;
+  ticks_missed_ += ticks_ > 0 ? std::max(std::round(tick.sample.weight) - 1 - rested_, 0.0) : 0;
+  rested_ = 0;
   ++ticks_;
   window_length_ += tick.sample.elapsed;
   estimating_ = tick.decision.effects.known;

@@ -15,6 +15,11 @@ inline constexpr double memory_bound_stall_ratio = 0.3;
 class Tally {
  public:
   void count(const TickView& tick);
+  /// A tick that needed no sample.
+  void count_rest() {
+    ++ticks_;
+    ++rested_;
+  }
   void count_duration(Seconds duration);
   /// Adds the node's series and starts new means.
   void write(MetricPage& page, const Node& node, const DaemonConfig& config);
@@ -72,6 +77,8 @@ class Tally {
   std::optional<Power> whole_power_;
   bool estimating_ = false;
   std::uint64_t ticks_ = 0;
+  /// Since the last sample.
+  double rested_ = 0;
   double ticks_missed_ = 0;
   Seconds duration_sum_{};
   std::array<std::uint64_t, 7> duration_counts_{};

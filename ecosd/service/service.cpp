@@ -40,7 +40,7 @@ class Service {
     schedule();
     while (wait()) {
       last_tick_ = steady_now();
-      daemon_.tick(next_.index);
+      if (!daemon_.rest()) daemon_.tick(next_.index);
       schedule();
     }
     ::sd_notify(0, "STOPPING=1");

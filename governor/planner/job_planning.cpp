@@ -72,7 +72,7 @@ void JobPlanning::choose(JobPhases& phases, const Schedule& schedule, const Acco
   calm_ = needs_reference ? 0 : calm_ + 1;
   const Slot slot = schedule.next(schedule.steady() ? std::min(age, calm_ / tuning::surprise_slowness) : age);
   const double credit = account.credit();
-  Setting planned = slot.turn < 1 - plan_.slow_share ? plan_.fast : plan_.slow;
+  Setting planned = runs_slow(slot) ? plan_.slow : plan_.fast;
   if (planned.cost > credit) planned = plan_.fast.cost > credit ? Setting() : plan_.fast;
 
   Setting setting;
@@ -93,6 +93,17 @@ void JobPlanning::choose(JobPhases& phases, const Schedule& schedule, const Acco
     all[i]->step = setting.steps[i];
     all[i]->reason = reason_for(*all[i], planned.steps[i], needs_reference || !schedule.calibrated(all[i]->age));
   }
+}
+
+int JobPlanning::patience(const JobPhases& phases, const Schedule& schedule, int most) const {
+  const std::int64_t age = std::min(phases.age().value_or(0), calm_ / tuning::surprise_slowness);
+  if (purpose_ != Purpose::plan || age * tuning::surprise_slowness < tuning::steady_calm) return 0;
+  const bool slow = runs_slow(schedule.next(age));
+  for (int windows = 0; windows < most; ++windows) {
+    const Slot slot = schedule.next(age, windows + 1);
+    if (slot.purpose != Purpose::plan || runs_slow(slot) != slow) return windows;
+  }
+  return most;
 }
 
 bool JobPlanning::trial_is_due(const JobPhases& phases, const Slot& slot, const Account& account) const {

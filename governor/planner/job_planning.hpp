@@ -26,11 +26,14 @@ class JobPlanning {
   void replan(const JobPhases& phases, const Schedule& schedule, const Account& account, bool in_step);
   /// Sets each phase's step and reason.
   void choose(JobPhases& phases, const Schedule& schedule, const Account& account, bool needs_reference);
+  /// How many of the next windows, up to `most`, will run like the one that was just chosen.
+  int patience(const JobPhases& phases, const Schedule& schedule, int most) const;
 
   /// What the plan is expected to save, as a share of energy.
   double saving() const { return 1 - plan_.energy; }
 
  private:
+  bool runs_slow(const Slot& slot) const { return slot.turn >= 1 - plan_.slow_share; }
   bool trial_is_due(const JobPhases& phases, const Slot& slot, const Account& account) const;
   Reason reason_for(const Phase& phase, std::size_t planned_step, bool settling) const;
 

@@ -28,6 +28,8 @@ class Ladder {
   std::size_t size() const { return size_; }
   /// The cap on the step's own knob.
   Cap cap(std::size_t step) const { return step == 0 ? Cap() : Cap(caps_[step]); }
+  /// The same for a step above 0.
+  Frequency limit(std::size_t step) const { return caps_[step]; }
   Frequency uncore_baseline() const { return uncore_baseline_; }
   /// The step at or just below these caps, which is probably `guess`.
   std::size_t step_of(Cap core, Cap uncore, std::size_t guess) const {

@@ -42,17 +42,18 @@ std::int64_t Schedule::period(std::int64_t age) const {
   return std::clamp(static_cast<std::int64_t>(std::bit_floor(share)), cadence().shortest_period, tuning::frame);
 }
 
-Slot Schedule::next(std::int64_t age) const {
+Slot Schedule::next(std::int64_t age, std::int64_t later) const {
+  const std::int64_t number = number_ + later;
   constexpr std::int64_t frame = tuning::frame;
   // A steady job's frames are each turned by a number that all nodes know, so that no program's rhythm locks on to
   // them.
   const std::int64_t turned =
-      number_ + (steady() ? static_cast<std::int64_t>(golden(number_ / frame) * tuning::frame_turn) : 0);
+      number + (steady() ? static_cast<std::int64_t>(golden(number / frame) * tuning::frame_turn) : 0);
   const std::int64_t place = turned % period(age);
-  Slot slot{.spare = steady() && place % 2 == 1, .turn = golden(number_)};
+  Slot slot{.spare = steady() && place % 2 == 1, .turn = golden(number)};
   // It keeps each setting for a stretch of the frame, which takes the fewest changes of cap. The stretches' ends
   // vary from frame to frame, so that any share comes out right in the mean.
-  if (steady()) slot.turn = (static_cast<double>(turned % frame) - golden(-number_ / frame)) / (frame - 1);
+  if (steady()) slot.turn = (static_cast<double>(turned % frame) - golden(-number / frame)) / (frame - 1);
   // A trial is best measured next to a reference.
   if (steady() ? turned % frame == frame - 1 : place == period(age) - 1) slot.purpose = Purpose::trial;
   if (place == 0) slot.purpose = turned % frame == 0 ? Purpose::common_reference : Purpose::reference;

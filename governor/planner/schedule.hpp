@@ -44,7 +44,8 @@ class Schedule {
   // These take the phase's age in windows.
   /// Whether full speed is known well enough for a trial.
   bool calibrated(std::int64_t age) const { return age >= cadence().first_references; }
-  Slot next(std::int64_t age) const;
+  /// The next window's slot, or that of one so many `later`.
+  Slot next(std::int64_t age, std::int64_t later = 0) const;
   /// The share of windows that are not references.
   double capped_share(std::int64_t age) const { return 1 - 1 / static_cast<double>(period(age)); }
 

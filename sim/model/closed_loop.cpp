@@ -19,16 +19,22 @@ ClosedLoop::ClosedLoop(SimulatedNodes& hardware, const LoopTiming& timing, const
 
 void ClosedLoop::tick(const std::function<void(Sample&)>& disturb) {
   run_until(++ticks_);
-  for (std::size_t node = 0; node < nodes_.size(); ++node)
-    hardware_.read_meters(node, timing_.interval, nodes_[node].sample.socket_power);
+  for (std::size_t index = 0; index < nodes_.size(); ++index) {
+    Node& node = nodes_[index];
+    ++node.waited;
+    if (!rests(node)) hardware_.read_meters(index, timing_.interval * node.waited, node.sample.socket_power);
+  }
   const double duration = timing_.tick_share * std::uniform_real_distribution(0.5, 1.0)(random_);
   run_until(ticks_ + duration / 4);
 
   for (std::size_t node = 0; node < nodes_.size(); ++node) {
-    auto& [governor, sample, in_force] = nodes_[node];
+    if (rests(nodes_[node])) continue;
+    auto& [governor, sample, in_force, waited, constraints, power_limit] = nodes_[node];
+    constraints = constraints_;
+    power_limit = power_limit_;
     sample.index = timing_.first_index + std::llround(ticks_);
-    sample.elapsed = timing_.interval;
-    sample.weight = 1;
+    sample.weight = std::exchange(waited, 0);
+    sample.elapsed = timing_.interval * sample.weight;
     hardware_.read_counters(node, sample.threads);
     if (disturb) disturb(sample);
     add_estimates(sample, governor.decide(sample, in_force, constraints_, power_limit_).effects);
@@ -43,6 +49,11 @@ void ClosedLoop::tick(const std::function<void(Sample&)>& disturb) {
       writes_.push_back({written + timing_.cap_delay, node, domain, cap});
     }
   }
+}
+
+bool ClosedLoop::rests(const Node& node) const {
+  return node.waited <= node.governor.last_decision().rest && node.constraints == constraints_ &&
+         node.power_limit == power_limit_;
 }
 
 void ClosedLoop::run_until(double time) {
@@ -63,11 +74,11 @@ void ClosedLoop::add_estimates(const Sample& sample, const Effects& effects) {
   if (!effects.known) return;
   for (Cpu cpu = 0; cpu < sample.threads.size(); ++cpu) {
     if (!sample.threads[cpu].active(sample.elapsed)) continue;
-    thread_samples_ += 1;
-    estimated_lost_ += effects.time_lost[cpu];
+    thread_samples_ += sample.weight;
+    estimated_lost_ += effects.time_lost[cpu] * sample.weight;
   }
   for (std::size_t socket = 0; socket < sample.socket_power.size(); ++socket) {
-    const Power measured = sample.socket_power[socket].value_or(Power());
+    const Power measured = sample.socket_power[socket].value_or(Power()) * sample.weight;
     metered_ += measured;
     estimated_uncapped_ += measured * effects.uncapped_energy_ratio[socket].value_or(1);
   }

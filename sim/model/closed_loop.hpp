@@ -44,6 +44,11 @@ class ClosedLoop {
     Sample sample;
     /// By domain, as last written.
     std::vector<CapInForce> in_force;
+    /// Ticks since the last sample.
+    int waited = 0;
+    /// What that sample ran under.
+    std::vector<Constraint> constraints;
+    std::optional<Power> power_limit;
   };
 
   ClosedLoop(SimulatedNodes& hardware, const LoopTiming& timing, const std::function<Governor()>& make_governor);
@@ -72,6 +77,7 @@ class ClosedLoop {
     Cap cap;
   };
 
+  bool rests(const Node& node) const;
   void run_until(double time);
   void add_estimates(const Sample& sample, const Effects& effects);
 

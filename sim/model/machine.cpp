@@ -10,9 +10,7 @@ namespace {
 
 constexpr std::size_t most_threads = 1024;
 
-Result<bool> parse_is_intel(std::string_view text) {
-  return Names<int, 2>{{"amd", "intel"}}(text).map([](int index) { return index == 1; });
-}
+constexpr Names<Machine::Vendor, 3> vendor_names{{"amd", "intel", "arm"}};
 
 void read_clocks(Section& section, Machine::Clocks& clocks) {
   section.require("driver", clocks.driver, name_text);
@@ -47,7 +45,7 @@ void read_uncore(Section& section, Machine::Uncore& uncore) {
 
 void read_event(Section& events, const std::string& key, EventCode& event) {
   events.section(key, [&](Section& section) {
-    section.require("code", event.code, integer_in(0, 0xFFF));
+    section.require("code", event.code, integer_in(0, 0xFFFF));
     section.get("umask", event.umask, integer_in(0, 0xFF));
     section.get("cmask", event.cmask, integer_in(0, 0xFF));
   });
@@ -63,11 +61,19 @@ void read_power(Section& section, Machine::PowerModel& power) {
   section.get("stalled", power.stalled, percent_in(0, 1));
 }
 
+void read_perf(Section& section, Machine& machine) {
+  Machine::Perf& perf = machine.perf.emplace(Machine::Perf{.counters = machine.cpu.intel() ? 4U : 6U});
+  section.get("counters", perf.counters, integer_in(1, machine.cpu.intel() ? 8 : 6));
+  section.get("watchdog", perf.watchdog, parse_bool);
+  section.get("paranoid", perf.paranoid, integer_in(-1, 4));
+}
+
 void read_machine(Section& top, Machine& machine) {
   top.section("cpu", [&](Section& cpu) {
-    cpu.require("vendor", machine.cpu.intel, parse_is_intel);
+    cpu.require("vendor", machine.cpu.vendor, vendor_names);
     cpu.require("family", machine.cpu.family, integer_in(1, 255));
-    cpu.require("model", machine.cpu.model, integer_in(0, 255));
+    cpu.require("model", machine.cpu.model, integer_in(0, 0xFFF));
+    cpu.get("global_enable", machine.cpu.global_enable, parse_bool);
     cpu.require("name", machine.cpu.name, name_text);
   });
   top.require("sockets", machine.sockets, integer_in(1, 8));
@@ -94,6 +100,8 @@ void read_machine(Section& top, Machine& machine) {
       memory.reject("bandwidth", "is too small; use at least 100MB/s");
   });
   top.section("power", [&](Section& power) { read_power(power, machine.power); });
+  top.get("idle_poll", machine.idle_poll, parse_bool);
+  if (top.has("perf")) top.section("perf", [&](Section& perf) { read_perf(perf, machine); });
   top.section("meters", [&](Section& meters) {
     meters.get("rapl", machine.meters.rapl, parse_bool);
     meters.get("dram", machine.meters.dram, parse_bool);

@@ -11,11 +11,22 @@ namespace ecos::sim {
 
 /// A machine file. docs/simulator.md describes the keys.
 struct Machine {
+  enum class Vendor : std::uint8_t { amd, intel, arm };
   struct Identity {
-    bool intel = true;
+    Vendor vendor = Vendor::intel;
     int family = 6;
     int model = 0;
     std::string name;
+    /// AMD's counters need their bit in a global register, as from Zen 4 on.
+    bool global_enable = false;
+
+    bool intel() const { return vendor == Vendor::intel; }
+  };
+  struct Perf {
+    /// The general ones of a thread.
+    std::size_t counters = 4;
+    bool watchdog = false;
+    int paranoid = 2;
   };
   struct Clocks {
     std::string driver;
@@ -90,6 +101,9 @@ struct Machine {
   Memory memory;
   PowerModel power;
   Meters meters;
+  /// Nothing where the kernel offers no hardware events.
+  std::optional<Perf> perf;
+  bool idle_poll = false;
 
   Topology topology() const;
   /// The limits that the driver can set, fastest first. The first is no limit at all.

@@ -15,8 +15,8 @@ Result<Seconds> parse_delay(std::string_view text) { return parse_duration(text,
 }  // namespace
 
 ControlFiles::ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufreq, UncoreFiles& uncore, MsrFiles& msrs,
-                           EnergyFiles& energy)
-    : model_(model), cpufreq_(cpufreq), uncore_(uncore), msrs_(msrs), energy_(energy) {
+                           const PerfFiles& perf, EnergyFiles& energy)
+    : model_(model), cpufreq_(cpufreq), uncore_(uncore), msrs_(msrs), perf_(perf), energy_(energy) {
   tree.text("class/ecos-sim/truth", [this] { return to_text(truth()); });
   tree.file("class/ecos-sim/fault", 0200).write = [this](TreeEntry::Handle, std::uint64_t, std::string_view command) {
     return error_number(inject(command));
@@ -82,9 +82,11 @@ Result<> ControlFiles::inject(std::string_view command) {
 }
 
 Result<> ControlFiles::inject_clock_fault(std::string_view kind, std::span<const std::string_view> arguments) {
-  if (kind == "kernel-limit" && arguments.size() == 2) {
+  if ((kind == "kernel-limit" || kind == "throttle") && arguments.size() == 2) {
     const Cap limit = arguments[1] == "none" ? Cap() : Cap(ECOS_TRY(parse_frequency(arguments[1])));
-    cpufreq_.set_kernel_limit(ECOS_TRY(CpuSet::parse(arguments[0])), limit);
+    const CpuSet cpus = ECOS_TRY(CpuSet::parse(arguments[0]));
+    if (kind == "throttle") cpufreq_.throttle(cpus, limit);
+    if (kind != "throttle") cpufreq_.set_kernel_limit(cpus, limit);
   } else if (kind == "refuse-writes" && arguments.size() == 2) {
     cpufreq_.refuse_writes(ECOS_TRY(CpuSet::parse(arguments[0])), ECOS_TRY(parse_bool(arguments[1])));
   } else if (kind == "ignore-limits") {
@@ -115,13 +117,16 @@ Json ControlFiles::truth() const {
   }
   for (const Cpu cpu : model_.topology().cpus()) {
     const Activity total = model_.totals(cpu);
-    truth["cpus"].push_back({{"clock_hz", model_.clock(cpu)},
-                             {"instructions", total.instructions},
-                             {"cycles", total.cycles},
-                             {"stall_cycles", total.stall_cycles},
-                             {"misses", total.misses},
-                             {"flops", total.flops},
-                             {"useful_instructions", total.work}});
+    truth["cpus"].push_back(
+        {{"clock_hz", model_.clock(cpu)},
+         {"instructions", total.instructions},
+         {"cycles", total.cycles},
+         {"stall_cycles", total.stall_cycles},
+         {"misses", total.misses},
+         {"flops", total.flops},
+         {"useful_instructions", total.work},
+         {"register_writes", msrs_.accesses(cpu).writes},
+         {"interruptions", msrs_.accesses(cpu).reads + msrs_.accesses(cpu).writes + perf_.reads(cpu)}});
   }
   for (const CpufreqFiles::Policy& policy : cpufreq_.policies()) {
     truth["policies"].push_back({{"cpus", policy.cpus},

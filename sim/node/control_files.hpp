@@ -5,7 +5,7 @@
 #include "ecos/base/json.hpp"
 #include "ecos/sim/node/cpufreq_files.hpp"
 #include "ecos/sim/node/energy_files.hpp"
-#include "ecos/sim/node/msr_files.hpp"
+#include "ecos/sim/node/perf_files.hpp"
 #include "ecos/sim/node/uncore_files.hpp"
 
 namespace ecos::sim {
@@ -15,7 +15,7 @@ namespace ecos::sim {
 class ControlFiles {
  public:
   ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufreq, UncoreFiles& uncore, MsrFiles& msrs,
-               EnergyFiles& energy);
+               const PerfFiles& perf, EnergyFiles& energy);
 
   Json truth() const;
 
@@ -28,6 +28,7 @@ class ControlFiles {
   CpufreqFiles& cpufreq_;
   UncoreFiles& uncore_;
   MsrFiles& msrs_;
+  const PerfFiles& perf_;
   EnergyFiles& energy_;
   /// A job lives for as long as the file that started it is open.
   std::map<TreeEntry::Handle, int> jobs_;

@@ -136,7 +136,8 @@ void CpufreqFiles::advance_to(Seconds time) {
 
 void CpufreqFiles::enforce(Policy& policy) {
   policy.limit = round_down(std::min(policy.request, policy.kernel_limit.value_or(policy.request)));
-  for (const Cpu cpu : policy.cpus) model_.set_limit(cpu, ignoring_ ? limits_.front() : policy.limit);
+  const Frequency allowed = ignoring_ ? limits_.front() : policy.limit;
+  for (const Cpu cpu : policy.cpus) model_.set_limit(cpu, std::min(allowed, policy.throttle.value_or(allowed)));
 }
 
 Frequency CpufreqFiles::round_down(Frequency value) const {
@@ -155,6 +156,13 @@ void CpufreqFiles::set_kernel_limit(const CpuSet& cpus, std::optional<Frequency>
 void CpufreqFiles::refuse_writes(const CpuSet& cpus, bool refuse) {
   for (Policy& policy : policies_) {
     if (policy.cpus.intersects(cpus)) policy.refuses_writes = refuse;
+  }
+}
+
+void CpufreqFiles::throttle(const CpuSet& cpus, std::optional<Frequency> limit) {
+  for (Policy& policy : policies_) {
+    if (policy.cpus.intersects(cpus)) policy.throttle = limit;
+    enforce(policy);
   }
 }
 

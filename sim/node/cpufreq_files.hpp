@@ -18,6 +18,8 @@ class CpufreqFiles {
     Frequency request;
     Frequency minimum_request;
     std::optional<Frequency> kernel_limit;
+    /// The firmware's, which no file shows.
+    std::optional<Frequency> throttle;
     /// What scaling_max_freq shows.
     Frequency limit;
     std::string governor = "performance";
@@ -33,6 +35,7 @@ class CpufreqFiles {
   void advance_to(Seconds time);
 
   void set_kernel_limit(const CpuSet& cpus, std::optional<Frequency> limit);
+  void throttle(const CpuSet& cpus, std::optional<Frequency> limit);
   void refuse_writes(const CpuSet& cpus, bool refuse);
   /// The firmware decides the clock, whatever the limit says.
   void ignore_limits(bool ignore);

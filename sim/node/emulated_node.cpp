@@ -8,6 +8,7 @@
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/node/control_files.hpp"
 #include "ecos/sim/node/fuse_server.hpp"
+#include "ecos/sim/node/kernel_files.hpp"
 #include "ecos/sim/node/sandbox.hpp"
 #include "ecos/sim/node/topology_files.hpp"
 
@@ -45,18 +46,25 @@ Result<int> run_node(const NodeOptions& options) {
 
   FileTree tree;
   add_topology_files(tree, model);
+  add_kernel_files(tree, model);
   CpufreqFiles cpufreq(tree, model);
   UncoreFiles uncore(tree, model);
   MsrFiles msrs(tree, model);
+  PerfFiles perf(tree, model, msrs);
   EnergyFiles energy(tree, model);
-  ControlFiles control(tree, model, cpufreq, uncore, msrs, energy);
+  ControlFiles control(tree, model, cpufreq, uncore, msrs, perf, energy);
 
   const Fd signals = ECOS_TRY(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT}));
   const Sandbox sandbox = ECOS_TRY(start_in_sandbox(options.command, options.host_cpufreq));
   const SteadyTime start = steady_now();
   Seconds next_look{};
   const auto keep_time = [&] {
-    cpufreq.advance_to(steady_now() - start);
+    const Seconds now = steady_now() - start;
+    while (perf.next_rotation() <= now) {
+      cpufreq.advance_to(perf.next_rotation());
+      perf.rotate();
+    }
+    cpufreq.advance_to(now);
     if (!options.host_cpufreq || model.time() < next_look) return;
     follow_host(model);
     next_look = model.time() + Seconds(0.1);

@@ -30,7 +30,7 @@ struct TreeEntry {
   /// A text file's whole content.
   std::function<Content(Handle)> read;
   /// A device's bytes at an offset.
-  std::function<Content(std::uint64_t)> read_at;
+  std::function<Content(Handle, std::uint64_t)> read_at;
   /// Returns an errno, or zero.
   std::function<int(Handle, std::uint64_t, std::string_view)> write;
   std::function<void(Handle)> close;

@@ -92,7 +92,7 @@ void read_entry(fuse_req_t request, fuse_ino_t inode, std::size_t size, off_t of
   const TreeEntry& entry = entry_of(request, inode);
   Content content;
   if (entry.read_at) {
-    content = entry.read_at(static_cast<std::uint64_t>(offset));
+    content = entry.read_at(file->fh, static_cast<std::uint64_t>(offset));
   } else if (entry.read) {
     std::string& snapshot = server.snapshots[file->fh];
     if (offset == 0 || snapshot.empty()) {

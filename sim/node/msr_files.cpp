@@ -10,16 +10,11 @@ namespace {
 constexpr double counter_range = 0x1p48;
 constexpr double kernel_share = 0.02;
 
-constexpr std::uint64_t intel_counters = 0xC1;
-constexpr std::uint64_t intel_selectors = 0x186;
-constexpr std::uint64_t intel_fixed_counters = 0x309;
-constexpr std::uint64_t intel_fixed_control = 0x38D;
 constexpr std::uint64_t intel_global_status = 0x38E;
-constexpr std::uint64_t intel_global_control = 0x38F;
 constexpr std::uint64_t intel_status_reset = 0x390;
-constexpr std::uint64_t amd_pairs = 0xC0010200;
 constexpr std::uint64_t amd_pair_count = 6;
-constexpr std::uint32_t amd_merge_event = 0xFFF;
+/// The kernel's idle loop mostly pauses.
+constexpr double idle_loop_ipc = 0.1;
 
 bool bit(std::uint64_t value, std::size_t position) { return ((value >> position) & 1U) != 0; }
 
@@ -32,12 +27,19 @@ std::uint64_t energy_register(Energy energy, int unit_bits) {
 }  // namespace
 
 MsrFiles::MsrFiles(FileTree& tree, const NodeModel& model)
-    : model_(model), intel_(model.machine().cpu.intel), pmus_(model.topology().cpu_limit()) {
+    : model_(model),
+      intel_(model.machine().cpu.intel()),
+      arm_(model.machine().cpu.vendor == Machine::Vendor::arm),
+      pmus_(model.topology().cpu_limit()) {
+  tree.folder("dev");
+  if (arm_) return;
   for (const Cpu cpu : model.topology().cpus()) {
+    if (!intel_) pmus_[cpu].global_control = 0;
     tree.folder(fmt::format("dev/{}", cpu)).present = [this, cpu] { return model_.online(cpu); };
     TreeEntry& device = tree.file(fmt::format("dev/{}/msr", cpu), 0600);
-    device.read_at = [this, cpu](std::uint64_t address) {
+    device.read_at = [this, cpu](TreeEntry::Handle, std::uint64_t address) {
       if (!model_.online(cpu)) return Content{"", ENXIO};
+      ++pmus_[cpu].accesses.reads;
       const std::uint64_t value = read(cpu, address);
       return Content{std::string(reinterpret_cast<const char*>(&value), sizeof value)};
     };
@@ -46,19 +48,28 @@ MsrFiles::MsrFiles(FileTree& tree, const NodeModel& model)
       if (!model_.online(cpu)) return ENXIO;
       if (bytes.size() != sizeof value) return EINVAL;
       std::memcpy(&value, bytes.data(), sizeof value);
+      ++pmus_[cpu].accesses.writes;
       write(cpu, address, value);
       return 0;
     };
   }
 }
 
+Activity MsrFiles::totals(Cpu cpu) const {
+  const Activity work = model_.totals(cpu);
+  if (!model_.machine().idle_poll) return work;
+  const double clock = model_.machine().clocks.all_core.si();
+  return work.plus({.instructions = clock * idle_loop_ipc, .cycles = clock, .busy = 1},
+                   model_.time() - Seconds(work.busy));
+}
+
 void MsrFiles::catch_up(Cpu cpu) {
   Pmu& pmu = pmus_[cpu];
-  const Activity now = model_.totals(cpu);
+  const Activity now = totals(cpu);
   const Activity change = now.plus(std::exchange(pmu.seen, now), Seconds(-1));
   if (frozen_) return;
   const auto add = [&](std::size_t counter, std::size_t global_bit, double events) {
-    if (intel_ && !bit(pmu.global_control, global_bit)) return;
+    if ((intel_ || model_.machine().cpu.global_enable) && !bit(pmu.global_control, global_bit)) return;
     double& count = pmu.counts.at(counter);
     count += events;
     if (count < counter_range) return;
@@ -79,11 +90,13 @@ void MsrFiles::catch_up(Cpu cpu) {
 }
 
 double MsrFiles::events_of(const Pmu& pmu, std::size_t counter, const Activity& change) const {
-  const EventCode event = EventCode::from_selector(pmu.selectors.at(counter));
+  EventCode event = EventCode::from_selector(pmu.selectors.at(counter));
+  if (arm_) event = {static_cast<std::uint32_t>(pmu.selectors.at(counter) & 0xFFFFU)};
   if (event == model_.machine().stall_event) return change.stall_cycles;
   if (event == model_.machine().miss_event) return change.misses;
   if (event == EventCode{0xC0}) return change.instructions;
   if (event == EventCode{intel_ ? 0x3CU : 0x76U}) return change.cycles;
+  if (arm_) return event == model_.machine().flop_event ? change.flops : 0;
   return change.flops * flop_share(pmu, counter);
 }
 
@@ -114,7 +127,7 @@ std::uint64_t& MsrFiles::control_at(Pmu& pmu, std::uint64_t address) const {
   if (intel_ && address - intel_selectors < general_counters) return pmu.selectors.at(address - intel_selectors);
   if (!intel_ && address - amd_pairs < 2 * amd_pair_count) return pmu.selectors.at((address - amd_pairs) / 2);
   if (address == intel_fixed_control) return pmu.fixed_control;
-  if (address == intel_global_control) return pmu.global_control;
+  if (address == (intel_ ? intel_global_control : amd_global_control)) return pmu.global_control;
   if (address == intel_global_status) return pmu.overflowed;
   return pmu.other[address];
 }
@@ -127,12 +140,12 @@ std::optional<std::uint64_t> MsrFiles::read_only(Cpu cpu, std::uint64_t address)
       return static_cast<std::uint64_t>(model_.time().count() * nominal.si());
     case 0xCE:  // Platform information: the nominal ratio.
       return static_cast<std::uint64_t>(std::llround(nominal / megahertz(100))) << 8U;
-    case 0xE7:  // MPERF and APERF, and AMD's read-only copies.
+    case mperf:  // MPERF and APERF, and AMD's read-only copies.
     case 0xC00000E7:
-      return static_cast<std::uint64_t>(model_.totals(cpu).busy * nominal.si());
+      return static_cast<std::uint64_t>(totals(cpu).busy * nominal.si());
     case 0xE8:
     case 0xC00000E8:
-      return static_cast<std::uint64_t>(model_.totals(cpu).cycles);
+      return static_cast<std::uint64_t>(totals(cpu).cycles);
     case 0x606:  // RAPL units: 2^-14 J on Intel, 2^-16 J on AMD and for a Xeon's DRAM.
       return 0xA0E03;
     case 0xC0010299:

@@ -15,6 +15,8 @@
 
 #include "ecos/base/text.hpp"
 #include "ecos/process/process.hpp"
+#include "ecos/sim/commands.hpp"
+#include "ecos/sim/node/perf_calls.hpp"
 
 namespace ecos::sim {
 namespace {
@@ -66,6 +68,12 @@ Result<> cover_host(const std::string& tree, bool host_cpufreq) {
   if (!host_cpufreq) ECOS_TRY(cover(tree + "/cpu", "/sys/devices/system/cpu"));
   if (exists("/sys/devices/system/node")) ECOS_TRY(cover(tree + "/node", "/sys/devices/system/node"));
   ECOS_TRY(cover(tree + "/cpuinfo", "/proc/cpuinfo"));
+  for (const std::string path : {"/proc/sys/kernel/nmi_watchdog", "/proc/sys/kernel/perf_event_paranoid", "/proc/stat",
+                                 "/proc/cmdline", "/sys/bus/event_source"}) {
+    if (exists(tree + path) && exists(path)) ECOS_TRY(cover(tree + path, path));
+  }
+  // Real kernels would leave the model idle.
+  if (const auto kernels = find_companion("ecos-kernel")) ECOS_TRY(cover(tree + "/ecos-kernel", *kernels));
   if (exists("/sys/bus/pci")) ECOS_TRY(cover(tree + "/pci", "/sys/bus/pci"));
   if (exists("/proc/bus")) ECOS_TRY(cover(tree + "/bus", "/proc/bus"));
   // LIKWID maps an Ice Lake's memory controllers from /dev/mem, and gets zeros.
@@ -79,7 +87,7 @@ Result<> cover_host(const std::string& tree, bool host_cpufreq) {
   ECOS_TRY(rebuild("/sys/class", classes));
   ECOS_TRY(rebuild("/etc", {{"likwid_topo.cfg", tree + "/likwid_topo.cfg"}, {"likwid.cfg", ""}}));
 
-  for (const char* path : {"/dev/port", "/dev/hsmp", "/dev/isst_interface", "/sys/bus/event_source", "/sys/cray",
+  for (const char* path : {"/dev/port", "/dev/hsmp", "/dev/isst_interface", "/sys/cray",
                            "/sys/devices/virtual/powercap", "/sys/kernel/security"}) {
     ECOS_TRY(hide(path));
   }
@@ -97,6 +105,19 @@ Result<> become_root_of_own_namespace() {
   ECOS_TRY(write_file("/proc/self/setgroups", "deny"));
   ECOS_TRY(write_file("/proc/self/uid_map", fmt::format("0 {} 1", uid)));
   return write_file("/proc/self/gid_map", fmt::format("0 {} 1", gid));
+}
+
+/// Returns only on failure.
+Result<> run_inside(std::span<const std::string> command) {
+  // Otherwise hwloc and LIKWID ask the real CPU, and keep to the real CPUs that this process may run on.
+  ::setenv("HWLOC_COMPONENTS", "-x86", 1);
+  ::setenv("LIKWID_IGNORE_CPUSET", "1", 1);
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ECOS_TRY(divert_perf_calls());
+  ::execvp(command.front().c_str(), argument_vector(command).data());
+  return bad_input("cannot run {}: {}", quote(command.front()), errno_text());
 }
 
 /// The child's part. It closes `mounted` once the tree can be served, and returns only on failure.
@@ -122,14 +143,7 @@ Result<> enter_and_run(std::span<const std::string> command, bool host_cpufreq, 
   if (::getcwd(folder.data(), folder.size()) == nullptr || ::chdir(folder.data()) != 0)
     ECOS_TRY(checked(::chdir("/"), "enter", "/"));
 
-  // Otherwise hwloc and LIKWID ask the real CPU, and keep to the real CPUs that this process may run on.
-  ::setenv("HWLOC_COMPONENTS", "-x86", 1);
-  ::setenv("LIKWID_IGNORE_CPUSET", "1", 1);
-  sigset_t none;
-  sigemptyset(&none);
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  ::execvp(command.front().c_str(), argument_vector(command).data());
-  return bad_input("cannot run {}: {}", quote(command.front()), errno_text());
+  return run_inside(command);
 }
 
 Result<Sandbox> start(std::span<const std::string> command, bool host_cpufreq) {
@@ -155,6 +169,14 @@ Result<Sandbox> start(std::span<const std::string> command, bool host_cpufreq) {
 }
 
 }  // namespace
+
+Result<int> enter_node(const EnterOptions& options) {
+  const Fd mounts = ECOS_TRY(open_file(fmt::format("/proc/{}/ns/mnt", options.pid), O_RDONLY));
+  ECOS_TRY(checked(::setns(mounts.get(), CLONE_NEWNS), "enter", "the node's mounts"));
+  if (!exists("/sys/class/ecos-sim"))
+    return bad_input("process {} is not on an emulated node; name a command that ecos-sim node started", options.pid);
+  return run_inside(options.command).map([] { return 0; });
+}
 
 Result<Sandbox> start_in_sandbox(std::span<const std::string> command, bool host_cpufreq) {
   auto sandbox = start(command, host_cpufreq);

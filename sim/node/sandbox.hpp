@@ -16,8 +16,8 @@ struct Sandbox {
 };
 
 /// Starts the command in a private mount namespace, where the served tree's `cpu`, `node`, `dev`, `class`, `bus`,
-/// `pci`, `cpuinfo` and `likwid_topo.cfg` stand in for the host's, and the host's ways to its registers are covered.
-/// With `host_cpufreq`, /sys/devices/system/cpu stays the host's.
+/// `pci`, `proc`, `sys`, `cpuinfo` and `likwid_topo.cfg` stand in for the host's, and the host's ways to its registers
+/// are covered. With `host_cpufreq`, /sys/devices/system/cpu stays the host's.
 Result<Sandbox> start_in_sandbox(std::span<const std::string> command, bool host_cpufreq);
 
 }  // namespace ecos::sim

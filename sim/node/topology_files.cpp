@@ -100,11 +100,16 @@ std::string cpuinfo(const NodeModel& model) {
   std::string text;
   for (const Cpu cpu : online_among(model, model.topology().cpus())) {
     const Core& core = model.core_of(cpu);
+    if (machine.cpu.vendor == Machine::Vendor::arm) {
+      text += fmt::format("{}processor\t: {}\nCPU implementer\t: {:#x}\nCPU part\t: {:#x}\n", text.empty() ? "" : "\n",
+                          cpu, machine.cpu.family, machine.cpu.model);
+      continue;
+    }
     text += fmt::format(
         "{}processor\t: {}\nvendor_id\t: {}\ncpu family\t: {}\nmodel\t\t: {}\nmodel name\t: {}\nstepping\t: 4\n"
         "cpu MHz\t\t: {:.3f}\nphysical id\t: {}\nsiblings\t: {}\ncore id\t\t: {}\ncpu cores\t: {}\napicid\t\t: {}\n"
         "flags\t\t: fpu tsc msr sse sse2 constant_tsc aperfmperf avx avx2\n",
-        text.empty() ? "" : "\n", cpu, machine.cpu.intel ? "GenuineIntel" : "AuthenticAMD", machine.cpu.family,
+        text.empty() ? "" : "\n", cpu, machine.cpu.intel() ? "GenuineIntel" : "AuthenticAMD", machine.cpu.family,
         machine.cpu.model, machine.cpu.name, model.clock(cpu).si() / 1e6, core.socket, machine.cores * machine.threads,
         core.cpus.front() % machine.cores, machine.cores, cpu);
   }
@@ -125,13 +130,13 @@ std::string likwid_topology(const NodeModel& model) {
   put("cpuid_info", {{"family", machine.cpu.family},
                      {"model", machine.cpu.model},
                      {"stepping", 4},
-                     {"isIntel", machine.cpu.intel},
+                     {"isIntel", machine.cpu.intel()},
                      {"featureFlags", 0},
                      {"turbo", 0},
                      {"supportUncore", 0},
                      {"supportClientmem", 0},
                      {"perf_version", 3},
-                     {"perf_num_ctr", machine.cpu.intel ? 8 : 6},
+                     {"perf_num_ctr", machine.cpu.intel() ? 8 : 6},
                      {"perf_width_ctr", 48},
                      {"perf_num_fixed_ctr", fixed_counters}});
   text += fmt::format("cpuid_info osname = {}\ncpuid_info features = SSE AVX\n", machine.cpu.name);
@@ -180,7 +185,7 @@ std::string likwid_topology(const NodeModel& model) {
 /// On a Xeon, LIKWID's tools give up unless each socket has the uncore PCI device that they look for.
 std::string pci_devices(const Machine& machine) {
   std::vector<std::string> lines;
-  for (std::size_t socket = 0; machine.cpu.intel && socket < machine.sockets; ++socket) {
+  for (std::size_t socket = 0; machine.cpu.intel() && socket < machine.sockets; ++socket) {
     for (const unsigned device : {0x3C44U, 0x0E36U, 0x2F30U, 0x6F30U, 0x2042U, 0x344AU}) {
       lines.push_back(fmt::format("{:02x}80\t8086{:04x}\t0", 0xF0 + socket, device));
     }
@@ -213,7 +218,7 @@ void add_topology_files(FileTree& tree, NodeModel& model) {
     tree.constant(fmt::format("pci/devices/0000:{}:00.1/config", bus), std::string(255, '\1'));
   }
   tree.text("cpuinfo", [&model] { return cpuinfo(model); });
-  if (model.machine().cpu.intel) tree.constant("likwid_topo.cfg", likwid_topology(model));
+  if (model.machine().cpu.intel()) tree.constant("likwid_topo.cfg", likwid_topology(model));
 }
 
 }  // namespace ecos::sim

@@ -6,4 +6,6 @@ Result<int> run_node(const NodeOptions& /*options*/) {
   return fail("this build has no emulated node; install libfuse3-dev and build with -DECOS_WITH_FUSE=ON");
 }
 
+Result<int> enter_node(const EnterOptions& /*options*/) { return run_node({}); }
+
 }  // namespace ecos::sim

@@ -32,19 +32,45 @@ memory: {{bandwidth: 7GB/s, latency: 85ns, knee: 8}}
 power: {{uncore: {uncore}, core_linear: 8W, core_cubic: 0.5W, dram_idle: 6W}}
 meters: {meters}
 {uncore_knob}
+{more}
 """
 TOP, FLOOR = 2600000, 1200000
 UNCORE_TOP = 2400000
+PERF = "perf: {paranoid: 2}"
+# What to add to a machine for `counters: auto` to take each source.
+SOURCES = {"likwid": "", "perf": PERF}
 
 
 def small(
     model=85, cores=2, threads=1, driver="intel_pstate", shared=0, uncore="30W", meters="{}", flops=True, lag="0s",
-    clusters=None
+    clusters=None, more=""
 ):
     """`clusters` gives the uncore a limit: 0 for each die, else for so many fabric clusters of a socket."""
     uncore_knob = "" if clusters is None else f"uncore: {{min: 1.2GHz, max: 2.4GHz, clusters: {clusters}}}"
     flop_event = "flops: {code: 0xC7, umask: 0xFF}" if flops else ""
     return SMALL.format(**locals())
+
+
+def amd(**options):
+    """A small Zen 2."""
+    return (
+        small(model=49, **options)
+        .replace("intel, family: 6", "amd, family: 23")
+        .replace("0xA3, umask: 6, cmask: 6", "0xAE, umask: 2")
+        .replace("0x2E, umask: 0x41", "0x43, umask: 0x48")
+        .replace("0xC7, umask: 0xFF", "3, umask: 0xF")
+    )
+
+
+def arm(**options):
+    """A small Neoverse V2."""
+    return (
+        small(model=0xD4F, driver="cppc_cpufreq", more=PERF, **options)
+        .replace("intel, family: 6", "arm, family: 0x41")
+        .replace("0xA3, umask: 6, cmask: 6", "0x4005")
+        .replace("0x2E, umask: 0x41", "0x37")
+        .replace("0xC7, umask: 0xFF", "0x80C1")
+    )
 
 
 def wait_for(condition, timeout=30):
@@ -127,13 +153,7 @@ class Node:
             stdout=subprocess.PIPE,
         )
         self.pid = int(self.process.stdout.readline())
-        self.enter = [
-            "nsenter",
-            f"--mount=/proc/{self.pid}/ns/mnt",
-            "env",
-            "HWLOC_COMPONENTS=-x86",
-            "LIKWID_IGNORE_CPUSET=1",
-        ]
+        self.enter = ["ecos-sim", "enter", str(self.pid), "--"]
         self.config = folder / "ecosd.yaml"
         self.run_dir = folder / "run"
         self.state_dir = folder / "state"
@@ -232,7 +252,7 @@ class Daemon:
         def answers():
             assert self.process.poll() is None, self.log()
             try:
-                return self.status()["ticks"] > 1
+                return self.status()["ticks"] > 1 and "counters_starting" not in self.faults()
             except OSError:
                 return False
 

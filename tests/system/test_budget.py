@@ -2,7 +2,7 @@ import json
 import signal
 
 import pytest
-from harness import TOP, run, small, wait_for
+from harness import SOURCES, TOP, run, small, wait_for
 from monitoring import start_job
 
 
@@ -25,8 +25,9 @@ def test_the_default_policy_saves_within_its_budget(boot):
     assert 1 - grown("ecos_energy_joules") / grown("ecos_estimated_uncapped") == pytest.approx(saving, abs=0.05)
 
 
-def test_a_polling_imbalanced_job_saves_and_is_told_so(boot):
-    node = boot()
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_polling_imbalanced_job_saves_and_is_told_so(boot, source):
+    node = boot(small(more=SOURCES[source]))
     ranks = node.folder / "ranks.yaml"
     ranks.write_text("phases: [{cpi: 0.4, flops_per_instruction: 0.7, rank_loads: [1, 0.5], polling_ipc: 2}]")
     uncapped = node.work(ranks, 0.5)["energy_j"] * 2

@@ -10,7 +10,7 @@ import subprocess
 import time
 
 import pytest
-from harness import FLOOR, NOBODY, TOP, Daemon, fetch, free_port, run, small, wait_for, write_yaml
+from harness import FLOOR, NOBODY, SOURCES, TOP, Daemon, fetch, free_port, run, small, wait_for, write_yaml
 
 PACKAGE = 'ecos_energy_joules_total{domain="package",socket="0"}'
 
@@ -18,6 +18,12 @@ PACKAGE = 'ecos_energy_joules_total{domain="package",socket="0"}'
 @pytest.fixture
 def node(boot):
     return boot(workload="bandwidth")
+
+
+@pytest.fixture(params=SOURCES)
+def either_node(boot, request):
+    """A node for each counter source."""
+    return boot(small(more=SOURCES[request.param]), "bandwidth")
 
 
 def capping(node, **settings):
@@ -167,7 +173,8 @@ def test_a_delayed_read_back_is_not_a_rival(node):
     assert set(node.requests()) == {TOP}
 
 
-def test_a_capped_cpu_goes_offline_and_returns(node):
+def test_a_capped_cpu_goes_offline_and_returns(either_node):
+    node = either_node
     daemon = capping(node)
     node.cpu_file(1, "online").write_text("0")
     wait_for(
@@ -212,7 +219,8 @@ def test_the_driver_changes_mode(node):
     assert daemon.stop() == 0 and set(node.limits()) == {TOP}
 
 
-def test_a_cap_without_effect_is_noticed_and_no_saving_claimed(node):
+def test_a_cap_without_effect_is_noticed_and_no_saving_claimed(either_node):
+    node = either_node
     node.fault("ignore-limits on")
     daemon = node.ecosd()
     wait_for(lambda: "cap_without_effect" in daemon.faults())
@@ -222,7 +230,8 @@ def test_a_cap_without_effect_is_noticed_and_no_saving_claimed(node):
     assert metrics['ecos_estimated_uncapped_joules_total{socket="0"}'] <= used * 1.01
 
 
-def test_counters_freeze_wrap_and_reset(node):
+def test_counters_freeze_wrap_and_reset(either_node):
+    node = either_node
     daemon = capping(node, interval="200ms")
     node.fault("counters freeze")
     assert_uncapped_within_three_ticks(daemon)
@@ -237,7 +246,8 @@ def test_counters_freeze_wrap_and_reset(node):
     node.wait_for_limits(FLOOR)
 
 
-def test_a_dead_stall_event_is_noticed(node):
+def test_a_dead_stall_event_is_noticed(either_node):
+    node = either_node
     daemon = node.ecosd(events={"stalls": {"code": 0x55}}, interval="20ms")
     wait_for(lambda: "stall_event_dead" in daemon.faults())
     assert node.writes() == 0

@@ -6,15 +6,9 @@ import signal
 import subprocess
 
 import pytest
-from harness import small, wait_for
+from harness import amd, small, wait_for
 
-MACHINES = {
-    "intel": small(),
-    "amd": re.sub("intel, family: 6", "amd, family: 23", small(model=49))
-    .replace("0xA3, umask: 6, cmask: 6", "0xAE, umask: 2")
-    .replace("0x2E, umask: 0x41", "0x43, umask: 0x48")
-    .replace("0xC7, umask: 0xFF", "3, umask: 0xF"),
-}
+MACHINES = {"intel": small(), "amd": amd()}
 # Cycles in both modes, enabled and with an interrupt on overflow, as the kernel's perf programs them.
 KERNELS_EVENT = 0x530076
 
@@ -85,14 +79,14 @@ def test_with_four_counters_flops_take_the_second(boot):
 def test_flops_fit_beside_amds_nmi_watchdog(boot):
     node = boot(MACHINES["amd"], "bandwidth")
     selector(node, "amd", 0, KERNELS_EVENT)
-    Watched(node).wait_for_ratio(0.5)
+    Watched(node, counters="likwid").wait_for_ratio(0.5)
     assert selector(node, "amd", 0) == KERNELS_EVENT
 
 
 @pytest.mark.parametrize("vendor, counters", [("intel", [4, 1]), ("amd", [1])])
 def test_flops_give_way_to_the_kernel_and_return(boot, vendor, counters):
     node = boot(MACHINES[vendor], "bandwidth")
-    watched = Watched(node)
+    watched = Watched(node, counters="likwid")
     watched.wait_for_ratio(0.5)
     for counter in counters:
         selector(node, vendor, counter, KERNELS_EVENT)

@@ -68,6 +68,15 @@ def test_without_a_shared_folder_it_says_what_it_covers(slurm):
     assert result.stdout == ""
 
 
+def test_the_summary_tells_of_no_counters_and_of_a_clock_held_down(slurm):
+    cluster = slurm(plugin=SHARED).start_daemons(counters="off")
+    for node in cluster.nodes:
+        node.fault("kernel-limit 0 2GHz")
+    summary = cluster.run("srun", "-N2", "--exclusive", *STREAM.split(), 1).stderr
+    assert "never capped: the site has set counters: off" in summary
+    assert summary.count("no counters worked") == summary.count("other than ECOS held its clock down") == 1
+
+
 def test_a_typo_fails_at_submission(slurm):
     cluster = slurm()
     for command in [["srun", "true"], ["sbatch", "--wrap=true"], ["salloc", "true"]]:
