@@ -11,6 +11,9 @@ constexpr double square(double value) { return value * value; }
 constexpr double unknown_level = 1e4;
 /// Fading is done in batches, which is cheaper.
 constexpr std::int64_t fading_batch = 64;
+/// The covariance is updated in blocks that stay in registers, and only for the steps that exist.
+constexpr std::size_t column_block = 8;
+static_assert(max_steps % column_block == 0);
 
 bool confirms(double error, double earlier) { return std::abs(error - earlier) < std::abs(error) / 2; }
 
@@ -66,11 +69,14 @@ bool Estimator::observe(std::size_t step, const Mix& mix, double value) {
 
   const PerStep<double> shared = covariance_with(mix);
   const double variance = std::max(predict(mix, shared) + noise_.measurement(), square(error / tuning::outlier_sigmas));
-  const double inverse = 1 / variance;
-  for (std::size_t i = 0; i < prior_.steps; ++i) {
-    const double gain = shared[i] * inverse;
-    state_[i] += gain * error;
-    for (std::size_t j = 0; j < max_steps; ++j) covariance_[i][j] -= gain * shared[j];
+  for (std::size_t i = 0; i < prior_.steps; ++i) state_[i] += shared[i] * (1 / variance) * error;
+  for (std::size_t first = 0; first < prior_.steps; first += column_block) {
+    std::array<double, column_block> columns{};
+    std::copy_n(shared.begin() + static_cast<std::ptrdiff_t>(first), column_block, columns.begin());
+    for (std::size_t i = 0; i < prior_.steps; ++i) {
+      const double gain = shared[i] * (1 / variance);
+      for (std::size_t j = 0; j < column_block; ++j) covariance_[i][first + j] -= gain * columns[j];
+    }
   }
   covariance_[0][0] += noise_.drift();
   return true;
