@@ -123,9 +123,10 @@ double settle_unsteady(Rig& rig, int samples, int idle_every = 0) {
   return capped / samples;
 }
 
-void idle_for(Rig& rig, int samples) {
+/// An idle node skips ticks, so this goes on until a sample is due, and what follows is seen from its start.
+void idle_for(Rig& rig, int ticks) {
   std::ranges::fill(rig.sample.threads, ThreadSample{.valid = true});
-  for (int i = 0; i < samples; ++i) rig.step();
+  for (int i = 0; i < ticks || rig.loop.node().waited < rig.loop.decision().rest; ++i) rig.step();
 }
 
 TEST(Budget, AnUnsteadyJobSavesInSpiteOfShortPauses) {

@@ -23,18 +23,21 @@ class ScriptedNode final : public sim::SimulatedNodes {
   }
   void advance(Seconds /*span*/) override {}
   void set_cap(std::size_t /*node*/, std::size_t /*domain*/, Cap /*cap*/) override {}
-  void read_meters(std::size_t /*node*/, Seconds /*interval*/, std::span<std::optional<Power>> sockets) override {
+  void read_meters(std::size_t /*node*/, Seconds interval, std::span<std::optional<Power>> sockets) override {
+    interval_ = interval;
     std::ranges::copy(sample.socket_power, sockets.begin());
   }
   void read_counters(std::size_t /*node*/, std::span<ThreadSample> threads) override {
-    std::ranges::copy(sample.threads, threads.begin());
+    std::ranges::transform(sample.threads, threads.begin(),
+                           [&](const ThreadSample& each) { return each * interval_.count(); });
   }
 
-  /// The next sample's counts and power.
+  /// The next sample's power, and its counts for each second.
   Sample sample;
 
  private:
   Topology topology_;
+  Seconds interval_{};
 };
 
 /// The closed loop around a scripted node.
