@@ -68,7 +68,7 @@ def test_the_packages(inside, folder):
 
 
 def test_a_build_from_a_git_url(inside, folder):
-    run("git", "clone", "-q", "--bare", SOURCE, folder / "srv/ecos.git")
+    run("git", "clone", "-q", "--bare", "--no-local", SOURCE, folder / "srv/ecos.git")
     inside("apt-get update -qq; apt-get install -y -qq --no-install-recommends git")
     output = inside("git clone -q file:///srv/ecos.git; cd ecos; scripts/run; cmake --install build; rm -r /ecos")
     assert re.search(r"Simulated: \d+\.\d% less energy|\d+ s \| socket 0", output)
