@@ -84,6 +84,7 @@ class EnergyMeters::Reader {
       reading.total += channel.energy.total();
       reading.gaps += channel.energy.gaps() + (channel.late ? 1 : 0);
       if (channel.retired) continue;
+      if (const auto last = channel.energy.last()) reading.read_at = last->time;
       reading.silent = reading.silent || channel.energy.silent();
       reading.power = reading.power && power ? std::optional(*reading.power + *power) : std::nullopt;
       reading.up =

@@ -16,6 +16,8 @@ struct EnergyReading {
   std::optional<std::size_t> socket;
   /// Since the daemon started.
   Energy total;
+  /// When the meter showed that.
+  SteadyTime read_at;
   /// What the last `collect` added to the total.
   Energy added;
   /// The mean between the last two requests; nothing unless the meter answered during the last interval.

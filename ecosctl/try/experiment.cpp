@@ -102,7 +102,7 @@ class Experimenter {
   Result<Stage> count_for(Seconds length) {
     const std::size_t limit = cpus_.back() + 1;
     Stage stage{std::vector<double>(limit), std::vector<ThreadSample>(limit)};
-    std::vector<Seconds> counted(limit);
+    std::vector<std::vector<ThreadSample>> rates(limit);
     const auto readings = counters_.meters().readings();
     const std::vector<EnergyReading> at_start(readings.begin(), readings.end());
     Seconds elapsed{};
@@ -111,18 +111,20 @@ class Experimenter {
       const Sample& sample = counters_.read(0);
       elapsed += sample.elapsed;
       for (const Cpu cpu : cpus_) {
-        if (!sample.threads[cpu].valid) continue;
-        stage.counts[cpu] += sample.threads[cpu];
-        counted[cpu] += sample.elapsed;
+        if (sample.threads[cpu].valid) rates[cpu].push_back(sample.threads[cpu] * (1 / sample.elapsed.count()));
       }
     }
     for (const Cpu cpu : cpus_) {
-      if (stage.counts[cpu].valid) stage.counts[cpu] = stage.counts[cpu] * (1 / counted[cpu].count());
+      // A read that comes late spoils two samples, or a sum that ends with it. The work is steady, so the median
+      // serves.
+      std::ranges::sort(rates[cpu], {}, &ThreadSample::busy);
+      if (!rates[cpu].empty()) stage.counts[cpu] = rates[cpu][rates[cpu].size() / 2];
     }
     for (std::size_t i = 0; i < at_start.size(); ++i) {
       const EnergyReading& now = counters_.meters().readings()[i];
-      const bool whole = now.up && now.gaps == at_start[i].gaps;
-      stage.power[now.name()] = whole ? std::optional((now.total - at_start[i].total) / elapsed) : std::nullopt;
+      const Seconds metered = now.read_at - at_start[i].read_at;
+      const bool whole = now.up && now.gaps == at_start[i].gaps && metered > Seconds();
+      stage.power[now.name()] = whole ? std::optional((now.total - at_start[i].total) / metered) : std::nullopt;
     }
     return stage;
   }
