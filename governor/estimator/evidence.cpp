@@ -86,6 +86,8 @@ bool learn_progress(Phase& phase) {
   if (std::abs(moved) > tuning::clock_noise) {
     phase.response.clock = StepModel(*phase.key.ladder, phase.signature.clock, phase.base);
     progress.loosen_effects(moved);
+    // The new doubt is about the samples to come. Charged for the past too, it would stop all saving for minutes.
+    for (std::size_t step = 1; step < max_steps; ++step) phase.charges.close(step, phase.estimates);
   }
   return true;
 }

@@ -180,6 +180,22 @@ TEST(Budget, HoldsWhileTurboRises) {
   EXPECT_NEAR(lost, 0.028, 0.007);
 }
 
+TEST(Budget, AMoveOfTurboDoesNotMakeThePastDearer) {
+  Rig rig({.max_slowdown = 0.03, .platform_power = watts(0)});
+  int uncapped = 0;
+  int longest_uncapped = 0;
+  for (int i = 0; i < 2000; ++i) {
+    const double clock = std::min(in_gigahertz(rig.clock(0)), i < 800 ? 2.8 : 2.74);
+    const double time = 0.85 + 0.15 * 2.8 / clock;
+    std::ranges::fill(rig.sample.threads,
+                      ThreadSample{true, clock * 1e9, clock * 8.5e8 / time, 1e9 / time, 5e7 / time, Seconds(1)});
+    rig.sample.socket_power = {watts(40 * clock * clock), watts(40 * clock * clock)};
+    uncapped = rig.step().caps[0] ? 0 : uncapped + 1;
+    longest_uncapped = std::max(longest_uncapped, uncapped);
+  }
+  EXPECT_LT(longest_uncapped, 64);
+}
+
 TEST(Budget, ThreadsThatBeginLateAreMeasuredAtOnce) {
   Rig rig({});
   for (int i = 0; i < 200; ++i, rig.step()) run(rig, {0, 1, 2, 3}, 0);
