@@ -69,6 +69,8 @@ struct Sample {
   std::optional<Power> node_power;
   /// The time that taking this sample cost each thread.
   Seconds overhead{};
+  /// The last that is known of the GPUs, which `node_power` contains.
+  Power gpu_power;
 
   bool operator==(const Sample&) const = default;
 };

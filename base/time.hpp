@@ -10,6 +10,8 @@
 namespace ecos {
 
 inline SteadyTime steady_now() { return std::chrono::steady_clock::now(); }
+/// The steady clock, which all processes of one boot share.
+inline Seconds uptime() { return steady_now().time_since_epoch(); }
 inline Seconds date_now() { return std::chrono::system_clock::now().time_since_epoch(); }
 
 /// "2027-01-10T06:00:00Z".

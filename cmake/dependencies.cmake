@@ -31,8 +31,9 @@ if(ECOS_WITH_FUSE)
 endif()
 if(ECOS_WITH_SLURM)
   find_path(SLURM_INCLUDE_DIR slurm/spank.h)
-  if(NOT SLURM_INCLUDE_DIR)
-    message(FATAL_ERROR "Slurm's headers were not found. Install the package libslurm-dev, name their folder with "
-                        "-DSLURM_INCLUDE_DIR, or pass -DECOS_WITH_SLURM=OFF.")
+  find_library(SLURM_LIBRARY slurm HINTS ${SLURM_INCLUDE_DIR}/../lib ${SLURM_INCLUDE_DIR}/../lib64)
+  if(NOT SLURM_INCLUDE_DIR OR NOT SLURM_LIBRARY)
+    message(FATAL_ERROR "Slurm's headers or its library were not found. Install the package libslurm-dev, name "
+                        "the headers' folder with -DSLURM_INCLUDE_DIR, or pass -DECOS_WITH_SLURM=OFF.")
   endif()
 endif()

@@ -88,6 +88,7 @@ void read_jobs(Section& section, JobSettings& jobs) {
   });
   section.get_optional("shared_records", jobs.shared_records, absolute_path);
   section.get("keep_months", jobs.keep_months, integer_in(1, 1200));
+  section.get("private", jobs.is_private, parse_bool);
 }
 
 void read_config(Section& top, DaemonConfig& config) {

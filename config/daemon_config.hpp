@@ -50,6 +50,8 @@ struct JobSettings {
   std::map<std::string, PartitionSettings> partitions;
   std::optional<std::string> shared_records;
   int keep_months = 24;
+  /// An ordinary user sees only their own jobs.
+  bool is_private = false;
 };
 
 /// ecosd.yaml. docs/configuration.md describes each key.

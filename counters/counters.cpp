@@ -21,7 +21,7 @@ constexpr int samples_to_call_dead = 30;
 Counters::Counters(const Topology& topology, CpuIdentity identity, const CounterSettings& settings, Seconds interval)
     : identity_(std::move(identity)),
       interval_(interval),
-      meters_(discover_meters("/sys", identity_.vendor == Vendor::amd)),
+      meters_(gpus_.with(discover_meters("/sys", identity_.vendor == Vendor::amd))),
       keeper_(topology.cpus(), identity_, settings) {
   sample_.threads.resize(topology.cpu_limit());
   sample_.socket_power.resize(topology.socket_limit());
@@ -51,7 +51,8 @@ const Sample& Counters::read(std::int64_t index) {
   sample_.weight = sample_.elapsed / interval_;
   if (start >= next_search_) {
     next_search_ = after(start, meter_search_period);
-    meters_.adopt(discover_meters("/sys", identity_.vendor == Vendor::amd));
+    gpus_.refresh();
+    meters_.adopt(gpus_.with(discover_meters("/sys", identity_.vendor == Vendor::amd)));
   }
   meters_.request();
 
@@ -99,7 +100,9 @@ void Counters::take_out_idling() {
 void Counters::sum_power() {
   std::ranges::fill(sample_.socket_power, std::nullopt);
   sample_.node_power.reset();
+  sample_.gpu_power = {};
   for (const EnergyReading& reading : meters_.readings()) {
+    if (reading.domain == EnergyDomain::gpu) sample_.gpu_power += reading.power.value_or(Power());
     if (reading.domain == EnergyDomain::node) sample_.node_power = reading.power;
     if (reading.domain == EnergyDomain::package && reading.socket < sample_.socket_power.size()) {
       sample_.socket_power[*reading.socket] = reading.power;
@@ -113,6 +116,10 @@ void Counters::sum_power() {
   }
 }
 
+bool Counters::meters_processors() const {
+  return std::ranges::any_of(meters_.readings(), [](const EnergyReading& each) { return each.card.empty(); });
+}
+
 void Counters::add_faults(Faults& faults) const {
   if (keeper_.fault()) faults.push_back(*keeper_.fault());
   if (frozen_samples_ == samples_to_suspect) faults.push_back(counters_frozen());
@@ -120,7 +127,8 @@ void Counters::add_faults(Faults& faults) const {
     faults.push_back({"stall_event_dead", Severity::warning, "the stall event counts nothing while the caches miss",
                       "name an event that works on this CPU under events.stalls in the config"});
   }
-  if (meters_.readings().empty()) faults.push_back(no_energy_meter(identity_));
+  if (!meters_processors()) faults.push_back(no_energy_meter(identity_));
+  gpus_.add_faults(faults);
   meters_.add_faults(faults);
 }
 

@@ -2,6 +2,7 @@
 
 #include "ecos/base/topology.hpp"
 #include "ecos/counters/energy/meters.hpp"
+#include "ecos/counters/gpus/gpus.hpp"
 #include "ecos/counters/idle_time.hpp"
 #include "ecos/counters/keeper.hpp"
 
@@ -28,6 +29,9 @@ class Counters {
   const Sample& last_sample() const { return sample_; }
   EnergyMeters& meters() { return meters_; }
   const EnergyMeters& meters() const { return meters_; }
+  /// Whether there is a meter for more than the GPUs.
+  bool meters_processors() const;
+  std::span<const Card> cards() const { return gpus_.cards(); }
   void add_faults(Faults& faults) const;
 
  private:
@@ -37,6 +41,7 @@ class Counters {
 
   CpuIdentity identity_;
   Seconds interval_;
+  Gpus gpus_{"/sys"};
   EnergyMeters meters_;
   SourceKeeper keeper_;
   bool idle_polls_ = idle_cpus_poll();

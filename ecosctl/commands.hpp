@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ecos/base/parse.hpp"
+#include "ecos/protocol/jobs/job_id.hpp"
 
 // ecosctl's subcommands. Each returns its exit status.
 namespace ecos::ctl {
@@ -41,25 +42,37 @@ struct OrderOptions {
 enum class Grouping : std::uint8_t { job, user, account, tag, day, month };
 inline constexpr Names<Grouping, 6> grouping_names{{"job", "user", "account", "tag", "day", "month"}};
 
-struct ReportOptions {
+struct RecordFilter {
   /// Files or folders; none means those of the config.
   std::vector<std::string> sources;
-  Grouping by = Grouping::job;
-  std::optional<std::int64_t> job;
+  std::optional<JobId> job;
   std::optional<std::string> user;
   std::optional<std::string> tag;
   /// Of a job's end.
   std::optional<Seconds> since;
   std::optional<Seconds> until;
+};
+
+struct ReportOptions : RecordFilter {
+  Grouping by = Grouping::job;
   bool csv = false;
   /// The records themselves, in place of their sums.
   bool raw = false;
 };
 
+struct ToSlurmOptions : RecordFilter {
+  bool dry_run = false;
+  /// Also where Slurm has a figure of its own.
+  bool overwrite = false;
+  /// Also where some of a job's energy is missing.
+  bool partial = false;
+};
+
+Result<int> to_slurm(const Common& common, ToSlurmOptions options);
 Result<int> report(const Common& common, const ReportOptions& options);
 /// Without an id, these two mean the job that they run in.
-Result<int> job(const Common& common, std::optional<std::int64_t> id);
-Result<int> progress(const Common& common, std::optional<std::int64_t> id, double share);
+Result<int> job(const Common& common, const std::optional<JobId>& id);
+Result<int> progress(const Common& common, const std::optional<JobId>& id, double share);
 Result<int> check(const Common& common);
 Result<int> try_machine(const Common& common, const TryOptions& options);
 /// With `each`, also prints the caps of every sample.

@@ -2,33 +2,42 @@
 
 #include "ecos/config/salvage.hpp"
 #include "ecos/ecosctl/commands.hpp"
+#include "ecos/ecosctl/report/details.hpp"
 #include "ecos/files/files.hpp"
 #include "ecos/output/table.hpp"
-#include "ecos/protocol/job_messages.hpp"
+#include "ecos/protocol/jobs/job_messages.hpp"
+#include "ecos/protocol/jobs/record_sum.hpp"
 #include "ecos/protocol/messages.hpp"
-#include "ecos/protocol/record_sum.hpp"
 
 namespace ecos::ctl {
 namespace {
 
-Result<JobView> ask_about(const Common& common, std::optional<std::int64_t> id, Request request) {
+Result<JobView> ask_about(const Common& common, std::optional<JobId> id, Request request) {
   const char* own = std::getenv("SLURM_JOB_ID");
-  if (!id && own) id = to_integer(own);
+  if (const auto inside = parse_job_id(own ? own : ""); !id && inside) id = *inside;
   if (!id) return bad_input("this is not inside a Slurm job; give the job's id");
-  request.body["job"] = *id;
+  request.body.update({{"job", id->job}, {"id", id->to_string()}});
   const std::string run_dir = salvage_daemon_config(common.config_file).run_dir;
   const Result<Json> reply = call_daemon(run_dir, request, daemon_timeout);
   if (!reply && !exists(socket_path(run_dir)) && request.type == "job") {
     return fail("ecosd does not run here; ask on one of the job's nodes: srun --jobid {0} --overlap ecosctl job {0}",
-                *id);
+                id->without_step().to_string());
   }
-  return reply.and_then(decode<JobView>);
+  JobView view = ECOS_TRY(reply.and_then(decode<JobView>));
+  // An older daemon goes by the number alone.
+  if (!id->names(view.record))
+    return fail("this ecosd knows jobs only by their plain numbers; restart it, or give that");
+  if (id->step) std::erase_if(view.record.steps, [&](const StepRecord& step) { return step.step != id->step; });
+  if (id->step && view.record.steps.empty())
+    return fail("job {} has had no step {} on this node", id->without_step().to_string(), *id->step);
+  return view;
 }
 
 void print_view(const JobView& view) {
   const JobRecord& job = view.record;
-  fmt::print("Job {} ({}) of {} on {}, CPUs {}: running for {}, ECOS {}, budget {}\n\n", job.job, printable(job.name),
-             printable(job.user), printable(job.node), job.cpus, show(job.end - job.start), job.mode,
+  fmt::print("Job {} ({}) of {} on {}, CPUs {}: {} {}, ECOS {}, budget {}\n\n", JobId::of(job).to_string(),
+             printable(job.name), printable(job.user), printable(job.node), job.cpus,
+             view.suspended ? "suspended after" : "running for", show(job.elapsed()), job.mode,
              show_percent(job.max_slowdown));
   Table table({"", ">NOW", ">AT FULL SPEED", ">RELATIVE"});
   const auto row = [&](const std::string& name, const AgainstFullSpeed& figure, const auto& write) {
@@ -44,6 +53,7 @@ void print_view(const JobView& view) {
   RecordSum sum;
   sum.add(job);
   if (sum.energy) fmt::print("So far: {} ({}).\n", show(sum.energy), sum.describe_scope());
+  if (!job.gpus.empty()) fmt::print("By domain: {}.\n", sum.describe_domains());
   fmt::print("Its work: {}.\n", sum.progress().describe());
   if (sum.mean_uncore_cap())
     fmt::print("Its uncore: capped {} of the time, at {} on average.\n", show_percent(sum.uncore_capped_share(), 0),
@@ -54,18 +64,21 @@ void print_view(const JobView& view) {
                view.estimated_remaining_s ? ", so about " + show(view.estimated_remaining_s) + " to go" : "");
   }
   for (const std::string& note : job.notes) fmt::print("Note: {}.\n", printable(note));
+  if (!job.steps.empty()) fmt::print("\n{}", step_table(merge_steps({&job, 1})));
 }
 
 }  // namespace
 
-Result<int> job(const Common& common, std::optional<std::int64_t> id) {
+Result<int> job(const Common& common, const std::optional<JobId>& id) {
   const JobView view = ECOS_TRY(ask_about(common, id, {"job"}));
-  if (common.json) print_json(view);
+  Json json = view;
+  json["id"] = JobId::of(view.record).to_string();
+  if (common.json) print_json(json);
   if (!common.json) print_view(view);
   return 0;
 }
 
-Result<int> progress(const Common& common, std::optional<std::int64_t> id, double share) {
+Result<int> progress(const Common& common, const std::optional<JobId>& id, double share) {
   const JobView view = ECOS_TRY(ask_about(common, id, {"progress", {{"progress", share}}}));
   if (common.json) print_json({{"job", view.record.job}, {"progress", view.progress}});
   return 0;

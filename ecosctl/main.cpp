@@ -16,21 +16,37 @@ struct Options {
   std::string trace;
   bool each = false;
   ReportOptions report;
-  std::optional<std::int64_t> job;
+  ToSlurmOptions to_slurm;
+  std::optional<JobId> job;
   double progress = 0;
 };
 
+void add_records_flag(CLI::App& app, RecordFilter& filter) {
+  app.add_option("--records", filter.sources, "A file or folder of records; those of the config by default")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+}
+
+void add_to_slurm_flags(CLI::App& app, ToSlurmOptions& options) {
+  add_value(app, "id,--job", options.job, parse_job_id, "Only this job, or this array's tasks");
+  add_value(app, "--since", options.since, parse_date,
+            "Jobs that ended on or after this date (UTC); by default those of the last 7 days");
+  add_records_flag(app, options);
+  app.add_flag("--dry-run", options.dry_run, "Show what would be written, and write nothing");
+  app.add_flag("--overwrite", options.overwrite, "Replace an energy that Slurm already has");
+  app.add_flag("--partial", options.partial, "Also write jobs of which some nodes have no figure");
+}
+
 void add_report_flags(CLI::App& app, ReportOptions& report) {
-  add_value(app, "id,--job", report.job, integer_in(1, UINT32_MAX), "Only this job, or this array's tasks");
+  add_value(app, "id,--job", report.job, parse_job_id,
+            "Only this job, with its steps: 60, an array's task 60_5, a component 60+1 or a step 60.2");
   add_value(app, "--by", report.by, grouping_names, "A row for each job (default), user, account, tag, day or month");
   add_value(app, "--user", report.user, any_text, "Only this user's jobs");
   add_value(app, "--tag", report.tag, any_text, "Only jobs with this --ecos-tag");
   add_value(app, "--since", report.since, parse_date,
             "Only jobs that ended on or after this date, such as 2027-01-10 (UTC)");
   add_value(app, "--until", report.until, parse_date, "Only jobs that ended before this date");
-  app.add_option("--records", report.sources, "A file or folder of records; those of the config by default")
-      ->type_name("PATH")
-      ->allow_extra_args(false);
+  add_records_flag(app, report);
   app.add_flag("--csv", report.csv, "Print CSV");
   app.add_flag("--raw", report.raw, "Print the matching records themselves, as JSON Lines");
 }
@@ -95,12 +111,16 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
   add_report_flags(
       command("report", "Sum up the energy of jobs that have ended", [&] { return report(common, options.report); }),
       options.report);
+  add_to_slurm_flags(command("to-slurm", "Write the energy of jobs that have ended into Slurm's database",
+                             [&] { return to_slurm(common, options.to_slurm); }),
+                     options.to_slurm);
   CLI::App& running = command("job", "Show a job that runs on this node", [&] { return job(common, options.job); });
-  add_value(running, "id", options.job, integer_in(1, UINT32_MAX), "The job; by default the one that this runs in");
+  add_value(running, "id", options.job, parse_job_id,
+            "The job, as Slurm writes it; by default the one that this runs in");
   CLI::App& tell = command("progress", "In a job script: report how far the job has come",
                            [&] { return progress(common, options.job, options.progress); });
   add_value(tell, "share", options.progress, percent_in(0, 1), "Such as 40%")->required();
-  add_value(tell, "--job", options.job, integer_in(1, UINT32_MAX), "The job; by default the one that this runs in");
+  add_value(tell, "--job", options.job, parse_job_id, "The job; by default the one that this runs in");
 
   CLI::App& again = command("replay", "Run a recorded trace through the policy of --config",
                             [&] { return replay(common, options.trace, options.each); });

@@ -71,12 +71,20 @@ std::string uncore_table(const Status& status) {
   return status.uncores.empty() ? "" : table.to_string() + '\n';
 }
 
+/// With the empty line that follows it; nothing on a node without GPUs.
+std::string gpu_table(const Status& status) {
+  Table table({"GPU", ">POWER"});
+  for (const GpuStatus& gpu : status.gpus) table.add({gpu.gpu, show(gpu.power_w)});
+  return status.gpus.empty() ? "" : table.to_string() + '\n';
+}
+
 /// With the empty line that follows it; nothing on an idle node.
 std::string work_table(const Status& status) {
   Table table({"JOB", "PROGRESS IN", ">EST. WAITING", ">IMBALANCE", "CPUS"});
   for (const WorkStatus& work : status.work) {
-    table.add({work.job ? std::to_string(*work.job) : "no job", work.describe_measure(),
-               show_percent(work.estimated_waiting, 0), show_percent(work.imbalance, 0), work.cpus.to_string()});
+    table.add({work.id.value_or(work.job ? std::to_string(*work.job) : "no job"),
+               work.suspended ? "suspended" : work.describe_measure(), show_percent(work.estimated_waiting, 0),
+               show_percent(work.imbalance, 0), work.cpus.to_string()});
   }
   return status.work.empty() ? "" : table.to_string() + '\n';
 }
@@ -136,8 +144,8 @@ Result<int> status(const Common& common) {
   const Status status = ECOS_TRY(fetch(common));
   if (common.json) print_json(status);
   if (!common.json)
-    fmt::print("{}\n{}\n{}{}{}", heading(status), socket_table(status), uncore_table(status), work_table(status),
-               core_table(status));
+    fmt::print("{}\n{}\n{}{}{}{}", heading(status), socket_table(status), uncore_table(status), gpu_table(status),
+               work_table(status), core_table(status));
   return status.stuck ? 1 : 0;
 }
 

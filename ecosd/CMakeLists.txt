@@ -1,8 +1,11 @@
 ecos_library(
   SOURCES daemon.cpp log.cpp node.cpp order_book.cpp recorder.cpp standing_orders.cpp status.cpp
           service/control_socket.cpp service/requests.cpp service/service.cpp service/ticker.cpp
-          jobs/disclosure.cpp jobs/jobs.cpp jobs/ledger.cpp jobs/queries.cpp jobs/ranks.cpp jobs/record_files.cpp
-          jobs/saved_jobs.cpp jobs/store.cpp jobs/usage.cpp jobs/views.cpp jobs/wishes.cpp
+          jobs/allocations.cpp jobs/job.cpp jobs/jobs.cpp jobs/placement.cpp jobs/processes.cpp jobs/queries.cpp
+          jobs/views.cpp jobs/wishes.cpp
+          books/disclosure.cpp books/free_energy.cpp books/holders.cpp books/ledger.cpp books/ranks.cpp books/steps.cpp
+          books/usage.cpp
+          records/outbox.cpp records/record_files.cpp records/saved_jobs.cpp records/shared_folder.cpp records/store.cpp
           metrics/catalogue.cpp metrics/exporter.cpp metrics/health.cpp metrics/tally.cpp
   USES base files process governor counters clocks protocol config
   LINKS ${PROMETHEUS_CORE_LIBRARY} PkgConfig::systemd)

@@ -97,8 +97,8 @@ void Daemon::maintain() {
   if (jobs_.maintain() || expired) update_constraints();
 }
 
-Result<StepAdmission> Daemon::start_step(const StepStart& request) {
-  const Jobs::Begun begun = ECOS_TRY(jobs_.start_step(request));
+Result<StepAdmission> Daemon::start_step(const StepStart& request, Sent sent) {
+  const Jobs::Begun begun = ECOS_TRY(jobs_.start_step(request, sent));
   // With --cpu-freq, Slurm would take a cap for the value to put back at the step's end.
   if (limited() && !request.cpu_freq) return StepAdmission{begun.cpus};
   // The plugin waits for less than a second, and freeing the counters takes a part of that.
@@ -108,7 +108,7 @@ Result<StepAdmission> Daemon::start_step(const StepStart& request) {
 
 RestoreReport Daemon::stop() {
   RestoreReport report = node_.clocks.release();
-  if (!jobs_.all().empty()) jobs_.save();
+  jobs_.stop();
   return report;
 }
 

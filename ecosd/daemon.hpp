@@ -29,7 +29,7 @@ class Daemon {
   /// Ends what has run out or died. Call it about every second.
   void maintain();
   /// Before it returns, the caps that the step must not run under are lifted.
-  Result<StepAdmission> start_step(const StepStart& request);
+  Result<StepAdmission> start_step(const StepStart& request, Sent sent);
   /// Due after every change to the jobs.
   void update_constraints();
   /// Lifts all caps for good.
@@ -40,7 +40,8 @@ class Daemon {
   Node& node() { return node_; }
   const Exporter& exporter() const { return exporter_; }
   bool paused() const { return orders_.pause().has_value(); }
-  Status status() const;
+  /// `asker` is a user's id, or nothing for root.
+  Status status(std::optional<std::int64_t> asker = std::nullopt) const;
   Faults faults() const;
 
  private:

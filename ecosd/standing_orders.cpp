@@ -70,7 +70,7 @@ const Order* StandingOrders::limit() const {
 std::optional<PowerLimitStatus> StandingOrders::limit_status(const Node& node) const {
   if (!asked_limit().limit_w && !config_.power_limit) return std::nullopt;
   const LimitGrip grip =
-      node.counters.meters().readings().empty() ? LimitGrip::no_meter : node.governor.last_decision().power_limit.grip;
+      !node.counters.meters_processors() ? LimitGrip::no_meter : node.governor.last_decision().power_limit.grip;
   auto state = static_cast<std::size_t>(grip);
   if (pause()) state = place_of("paused");
   if (config_.mode == Mode::observe) state = place_of("observing");

@@ -34,9 +34,18 @@ std::vector<UncoreStatus> list_uncores(const Node& node, std::optional<Reason> h
   return uncores;
 }
 
+std::vector<GpuStatus> list_gpus(const Node& node, const Tally& tally) {
+  std::vector<GpuStatus> gpus;
+  const auto readings = node.counters.meters().readings();
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    if (!readings[i].card.empty()) gpus.push_back({readings[i].card, tally.power_of_reading(i)});
+  }
+  return gpus;
+}
+
 }  // namespace
 
-Status Daemon::status() const {
+Status Daemon::status(std::optional<std::int64_t> asker) const {
   Status status{.version = std::string(version()),
                 .host = host_name(),
                 .node_type = node_.type,
@@ -60,7 +69,8 @@ Status Daemon::status() const {
                 .node_w = tally_.power(node_, EnergyDomain::node, std::nullopt),
                 .power_w = tally_.whole_power(),
                 .uncores = list_uncores(node_, paused() ? std::optional(Reason::paused) : std::nullopt),
-                .work = jobs_.work()};
+                .gpus = list_gpus(node_, tally_),
+                .work = jobs_.work(asker)};
 
   struct SocketSum {
     SocketStatus status;

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,6 +22,10 @@ Fd::~Fd() {
   if (fd_ >= 0) ::close(fd_);
   errno = saved;
 }
+
+FileUser::FileUser(std::int64_t uid) : before_(static_cast<unsigned>(::setfsuid(static_cast<uid_t>(uid)))) {}
+
+FileUser::~FileUser() { ::setfsuid(before_); }
 
 std::string errno_text() { return std::generic_category().message(errno); }
 

@@ -33,6 +33,18 @@ class Fd {
   int fd_ = -1;
 };
 
+/// While it lasts, this thread of a root process uses files as that user. That works where root is squashed, too.
+class FileUser {
+ public:
+  explicit FileUser(std::int64_t uid);
+  FileUser(const FileUser&) = delete;
+  FileUser& operator=(const FileUser&) = delete;
+  ~FileUser();
+
+ private:
+  unsigned before_;
+};
+
 /// The text for the current errno.
 std::string errno_text();
 

@@ -5,6 +5,9 @@
 
 namespace ecos {
 
+/// Someone's text, printable and cut to so many characters.
+std::string shortened(std::string_view text, std::size_t most);
+
 /// Aligned columns for a terminal. Cells are made printable, so they may hold anyone's text.
 class Table {
  public:

@@ -1,4 +1,5 @@
-add_library(spank_ecos MODULE client.cpp daemon_link.cpp node.cpp options.cpp spank.cpp summary.cpp)
+add_library(spank_ecos MODULE
+  client.cpp controller.cpp daemon_link.cpp node.cpp options.cpp resources.cpp spank.cpp summary.cpp)
 set_target_properties(spank_ecos PROPERTIES PREFIX "" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(spank_ecos SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 target_link_libraries(spank_ecos PRIVATE ecos_protocol Threads::Threads)
@@ -20,3 +21,7 @@ if(ECOS_HAS_STATIC_RUNTIME AND NOT ECOS_SANITIZE)
   target_sources(spank_ecos PRIVATE $<TARGET_OBJECTS:spank_fmt>)
   target_link_options(spank_ecos PRIVATE -static-libstdc++ -static-libgcc)
 endif()
+
+add_executable(ecos-admin-comment admin_comment.cpp)
+target_include_directories(ecos-admin-comment SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
+target_link_libraries(ecos-admin-comment PRIVATE ${SLURM_LIBRARY})

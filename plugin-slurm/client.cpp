@@ -34,7 +34,7 @@ bool joins_a_job(spank_t handle) {
 }
 
 Result<JobFigures> local_figures(const Call& call, std::int64_t job) {
-  return ask(call, {"job_figures", {{"job", job}}}).and_then(decode<JobFigures>);
+  return ask(call, {"job_figures", {{"job", job}}}, short_patience).and_then(decode<JobFigures>);
 }
 
 }  // namespace
@@ -53,6 +53,9 @@ void prepare_submission(const Call& call) {
   }
   own.outer_job = number_variable(call.handle, "SLURM_JOB_ID");
   ::unsetenv(summary_variable);
+  // So a prolog knows that a step will follow it.
+  if (allocator) ::spank_job_control_unsetenv(call.handle, "ECOS_STEP");
+  if (!allocator) ::spank_job_control_setenv(call.handle, "ECOS_STEP", "1", 1);
   if (allocator) {
     own.prints = std::string_view(program_invocation_short_name) == "salloc";
   } else if (lone_srun) {

@@ -1,27 +1,25 @@
-#include <pwd.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "ecos/base/time.hpp"
 #include "ecos/process/process.hpp"
 #include "plugin.hpp"
 
 namespace ecos::spank {
 namespace {
 
-// Slurm's step ids for a batch script, the extern step and salloc's interactive shell.
-constexpr std::int64_t batch_step = 0xFFFFFFFB;
-constexpr std::int64_t extern_step = 0xFFFFFFFC;
-constexpr std::int64_t interactive_step = 0xFFFFFFFA;
+/// How long the controller may take before a launch, and after a job.
+constexpr Seconds patience_at_start{0.5};
+constexpr Seconds patience_at_end{3};
 
 /// A slurmstepd runs one step.
 struct RunningStep {
   StepStart start;
-  CpuSet affinity;
   CpuSet admitted;
   /// Why ecosd did not confirm the step; empty if it did.
   std::string unconfirmed;
+  std::optional<Questions> questions;
   bool forked = false;
   std::uint32_t tasks_ended = 0;
   std::optional<std::int64_t> exit_status;
@@ -42,30 +40,6 @@ CpuSet cores(spank_t handle, spank_item_t which) {
   char* list = nullptr;
   ::spank_get_item(handle, which, &list);
   return CpuSet::parse(list ? list : "").value_or(CpuSet());
-}
-
-CpuSet own_affinity() {
-  std::array<cpu_set_t, max_cpus / CPU_SETSIZE> mask{};
-  CpuSet cpus;
-  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) return cpus;
-  for (Cpu cpu = 0; cpu < max_cpus; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.add(cpu);
-  }
-  return cpus;
-}
-
-std::string user_name(uid_t uid) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> buffer{};
-  ::getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
-  return found ? found->pw_name : std::to_string(uid);
-}
-
-/// From slurmstepd's own environment, because the name goes into a file's name and the job's is the user's.
-std::string node_name() {
-  const char* name = std::getenv("SLURMD_NODENAME");
-  return name ? name : host_name();
 }
 
 /// The variables may be inherited from another job, or made up; a real one's components have consecutive ids.
@@ -106,15 +80,43 @@ JobFacts gather_facts(spank_t handle) {
   return facts;
 }
 
+std::vector<GpuSlot> gpus_in(std::string_view list) { return gpu_slots(CpuSet::parse(list).value_or(CpuSet())); }
+
+/// What a daemon that is away would have asked.
+Questions usual_questions(const Call& call, bool cores) { return {.job = daemon_will_catch_up(call), .cores = cores}; }
+
+void consult_controller(const Call& call, const Questions& questions, bool ended, Seconds patience) {
+  if (!questions.job || !call.arguments.ask_controller || patience <= Seconds()) return;
+  const std::int64_t job = item(call.handle, S_JOB_ID);
+  auto allocation = ask_controller(job, questions, ended, patience);
+  // By then the controller has forgotten them.
+  if (allocation && ended) allocation->gpus = gpus_in(variable(call.handle, "SLURM_JOB_GPUS").value_or(""));
+  if (allocation) std::ignore = deliver(call, {"allocation", *allocation}, short_patience, job, "allocation");
+  if (!allocation) ::slurm_verbose("ecos: %s", allocation.error().message.c_str());
+}
+
+void consult_at_end(const Call& call, bool epilog) {
+  Request request{"job_questions", {{"job", item(call.handle, S_JOB_ID)}}};
+  if (epilog) request.body["epilog"] = true;
+  Questions questions =
+      ask(call, request, long_patience).and_then(decode<Questions>).value_or(usual_questions(call, epilog));
+  questions.gpus = false;
+  consult_controller(call, questions, epilog, patience_at_end);
+}
+
 void announce(const Call& call, RunningStep& step) {
-  const auto reply = deliver(call, {"step_start", step.start}, step.start.facts.job, std::to_string(step.start.step))
+  const auto reply = deliver(call, {"step_start", step.start}, step.start.passive ? short_patience : long_patience,
+                             step.start.facts.job, std::to_string(step.start.step))
                          .and_then(decode<StepAdmission>);
   if (!reply) {
+    step.questions =
+        step.start.whole_job || step.start.passive || step.start.step == 0 ? usual_questions(call, false) : Questions();
     step.unconfirmed = reply.error().message.substr(0, reply.error().message.find(';'));
     ::slurm_verbose("ecos: %s", reply.error().message.c_str());
     return;
   }
   step.admitted = reply->cpus;
+  step.questions = reply->questions;
   step.unconfirmed = reply->confirmed ? "" : "a cap could not be lifted in time";
 }
 
@@ -124,9 +126,13 @@ bool speaks(const Call& call) { return item(call.handle, S_JOB_NODEID) == 0; }
 void finish(const Call& call, const RunningStep& step) {
   const StepStart& start = step.start;
   const JobOptions asked = start.flags.over(start.environment);
-  forget(call, start.facts.job, std::to_string(start.step));
+  if (start.whole_job || start.step == extern_step) consult_at_end(call, false);
+  const Request end{"step_end", StepEnd{start.facts.job, start.step, step.exit_status}};
+  const bool remembered = daemon_will_catch_up(call);
+  if (!remembered) forget(call, start.facts.job, std::to_string(start.step));
   Result<JobFigures> figures =
-      ask(call, {"step_end", StepEnd{start.facts.job, start.step, step.exit_status}}).and_then(decode<JobFigures>);
+      (remembered ? deliver(call, end, long_patience, start.facts.job, "step-end") : ask(call, end, long_patience))
+          .and_then(decode<JobFigures>);
 
   if (!step.unconfirmed.empty() && asked.mode.value_or(JobMode::on) != JobMode::on) {
     ::slurm_spank_log("ecos: --ecos=%s could not be confirmed on %s: %s",
@@ -148,9 +154,13 @@ void start_job(const Call& call) {
   const auto passed = parse_json(text ? text : "");
   JobStart start = decode<JobStart>(passed).value_or(JobStart{});
   start.job = item(call.handle, S_JOB_ID);
-  // Without options, the first step says all there is to say.
-  if (start.flags.over(start.environment) != JobOptions{})
-    std::ignore = deliver(call, {"job_start", start}, start.job, "start");
+  start.gpus = gpus_in(variable(call.handle, "SLURM_JOB_GPUS").value_or(""));
+  const SteadyTime deadline = after(steady_now(), patience_at_start);
+  const auto reply = deliver(call, {"job_start", start}, short_patience, start.job, "start");
+  // The step that follows asks for a daemon that is away.
+  Questions questions = reply.and_then(decode<Questions>).value_or(Questions());
+  questions.cores = questions.cores && !variable(call.handle, "SPANK_ECOS_STEP");
+  consult_controller(call, questions, false, deadline - steady_now());
 }
 
 void start_step(const Call& call) {
@@ -160,7 +170,6 @@ void start_step(const Call& call) {
   std::uint16_t cpu_count = 0;
   ::spank_get_item(handle, S_JOB_NCPUS, &cpu_count);
   RunningStep& step = running_step().emplace();
-  step.affinity = own_affinity();
   step.start = {.facts = gather_facts(handle),
                 .step = id,
                 .pid = ::getpid(),
@@ -172,16 +181,27 @@ void start_step(const Call& call) {
                 .cpu_count = cpu_count,
                 .flags = given_flags(),
                 .environment = given_environment(handle, false)};
+  // slurmstepd has set the one for this kind of step. The other may be inherited from any node.
+  const bool has_jobs_gpus = id == batch_step || id == interactive_step;
+  step.start.gpus = gpus_in(variable(handle, has_jobs_gpus ? "SLURM_JOB_GPUS" : "SLURM_STEP_GPUS").value_or(""));
+  if (const auto options = decode<JobStart>(parse_json(variable(handle, job_options_variable, 2048).value_or(""))))
+    step.start.job_options = {0, options->flags, options->environment};
+  step.start.asks_controller = call.arguments.ask_controller;
+
+  const SteadyTime deadline = after(steady_now(), step.start.passive ? patience_at_start : long_patience);
   announce(call, step);
+  if (!step.questions) return;
+  // The extern step is not told its job's GPUs.
+  step.questions->gpus = step.questions->gpus && id == extern_step;
+  const bool hung = step.admitted.empty() && daemon_listens(call.arguments.run_dir);
+  if (!hung) consult_controller(call, *step.questions, false, deadline - steady_now());
 }
 
 void check_cpuset(const Call& call) {
   auto& step = running_step();
   if (!step || std::exchange(step->forked, true)) return;
-  // With task/cgroup, slurmstepd has joined the step's cpuset by now.
-  const CpuSet now = own_affinity();
-  if (now.empty() || now == step->affinity || now == step->admitted) return;
-  step->start.cpuset = now;
+  step->start.cpuset = step_cpuset(item(call.handle, S_TASK_PID));
+  if (step->start.cpuset.value_or(step->admitted) == step->admitted) return;
   announce(call, *step);
 }
 
@@ -199,8 +219,9 @@ void end_step(const Call& call) {
 
 void end_job(const Call& call) {
   const std::int64_t job = item(call.handle, S_JOB_ID);
-  forget(call, job, "");
-  std::ignore = deliver(call, {"job_end", {{"job", job}}}, job, "end");
+  if (!daemon_will_catch_up(call)) forget(call, job, "");
+  consult_at_end(call, true);
+  std::ignore = deliver(call, {"job_end", {{"job", job}}}, long_patience, job, "end");
 }
 
 }  // namespace ecos::spank

@@ -73,9 +73,12 @@ Arguments parse_arguments(std::span<char* const> words) {
       arguments.shared_records = value;
     } else if (key == "deadline" && deadline) {
       arguments.deadline = *deadline;
+    } else if (key == "ask_controller" && parse_bool(value)) {
+      arguments.ask_controller = *parse_bool(value);
     } else if (::spank_context() == S_CTX_SLURMD) {
       ::slurm_error(
-          "ecos: plugstack.conf: %s is ignored; use run_dir=/PATH, shared_records=/PATH or deadline=2s (up to 30s)",
+          "ecos: plugstack.conf: %s is ignored; use run_dir=/PATH, shared_records=/PATH, deadline=2s (up to 30s) "
+          "or ask_controller=no",
           quote(word).c_str());
     }
   }
@@ -94,20 +97,18 @@ JobOptions given_flags() { return parsed_flags(); }
 void end_component(spank_t handle, bool makes_job) {
   // Unless it runs at allocation, a node's prolog hears only from the first srun, which must tell it the job's options.
   if (makes_job)
-    ::setenv("SLURM_ECOS_JOB_FLAGS", to_text(JobStart{0, parsed_flags(), given_environment(handle, false)}).c_str(), 1);
-  if (const char* flags = std::getenv("SLURM_ECOS_JOB_FLAGS"))
-    ::spank_job_control_setenv(handle, "ECOS_FLAGS", flags, 1);
+    ::setenv(job_options_variable, to_text(JobStart{0, parsed_flags(), given_environment(handle, false)}).c_str(), 1);
+  if (const char* flags = std::getenv(job_options_variable)) ::spank_job_control_setenv(handle, "ECOS_FLAGS", flags, 1);
   for (Echo& echo : echoes()) echo = {echo.last, echo.last};
 }
 
-std::optional<std::string> variable(spank_t handle, const std::string& name) {
-  constexpr std::size_t longest = 256;
+std::optional<std::string> variable(spank_t handle, const std::string& name, std::size_t longest) {
   if (::spank_context() != S_CTX_REMOTE) {
     const char* value = std::getenv(name.c_str());
     return value ? std::optional(std::string(std::string_view(value).substr(0, longest))) : std::nullopt;
   }
-  std::array<char, longest + 1> value{};
-  const spank_err_t result = ::spank_getenv(handle, name.c_str(), value.data(), value.size());
+  std::vector<char> value(longest + 1);
+  const spank_err_t result = ::spank_getenv(handle, name.c_str(), value.data(), static_cast<int>(value.size()));
   if (result != ESPANK_SUCCESS && result != ESPANK_NOSPACE) return std::nullopt;
   return value.data();
 }

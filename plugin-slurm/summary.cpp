@@ -4,11 +4,16 @@
 #include <thread>
 
 #include "ecos/base/time.hpp"
-#include "ecos/protocol/job_summary.hpp"
+#include "ecos/protocol/jobs/job_summary.hpp"
+#include "ecos/protocol/jobs/record_folders.hpp"
+#include "ecos/protocol/jobs/record_sum.hpp"
 #include "plugin.hpp"
 
 namespace ecos::spank {
 namespace {
+
+/// A node's record of its last step may be on its way.
+constexpr Seconds patience_with_stale{0.25};
 
 /// Shared with a thread that may hang in the file system for ever.
 struct Gathering {
@@ -37,12 +42,14 @@ std::vector<JobRecord> select(std::vector<JobRecord> records, const SummaryReque
 }
 
 void gather(const std::string& shared, const SummaryRequest& request, SteadyTime deadline, Gathering& into) {
+  const SteadyTime stale_will_do = after(steady_now(), patience_with_stale);
   for (auto pause = std::chrono::milliseconds(2); !into.done;
        pause = std::min(pause * 2, std::chrono::milliseconds(200))) {
-    std::vector<JobRecord> records = select(read_recent_records(shared, request.job), request);
+    std::vector<JobRecord> records = select(read_recent_records(shared, request.job, request.uid), request);
     std::unique_lock lock(into.mutex);
     into.answered = true;
-    into.done = std::ssize(records) >= request.nodes || steady_now() >= deadline;
+    const bool fresh = measured_share(records) >= 1 - most_unmeasured_share || steady_now() >= stale_will_do;
+    into.done = (std::ssize(records) >= request.nodes && fresh) || steady_now() >= deadline;
     into.records = std::move(records);
     into.changed.notify_all();
     if (!into.done) into.changed.wait_for(lock, pause);

@@ -1,7 +1,9 @@
 #include "ecos/process/process.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -64,6 +66,20 @@ std::optional<int> Child::wait(Seconds timeout) {
     std::this_thread::sleep_for(pause);
   }
   return status_;
+}
+
+Result<std::string> output_of(std::span<const std::string> command, Seconds timeout) {
+  const Fd in = ECOS_TRY(open_file("/dev/null", O_RDONLY));
+  const Fd out(::memfd_create("out", MFD_CLOEXEC));
+  const Fd error(::memfd_create("error", MFD_CLOEXEC));
+  if (!out || !error) return fail("cannot run {}: {}", printable(command.front()), errno_text());
+  const auto status = ECOS_TRY(Child::start(command, {in.get(), out.get(), error.get()})).wait(timeout);
+  if (!status) return fail("no answer within {}", show(timeout));
+  const auto text = [](const Fd& file) { return read_file(fmt::format("/proc/self/fd/{}", file.get()), 256U << 20U); };
+  if (status == 0) return text(out);
+  const std::string said = ECOS_TRY(text(out)) + ECOS_TRY(text(error));
+  const auto lines = words(said, "\n");
+  return fail("{}", lines.empty() ? fmt::format("exit status {}", *status) : printable(trim(lines.back())));
 }
 
 int exit_status(int wait_status) {

@@ -49,6 +49,9 @@ class Child {
   std::optional<int> status_;
 };
 
+/// Runs a program to its end, and gives its standard output. A failure holds the last line of its standard error.
+Result<std::string> output_of(std::span<const std::string> command, Seconds timeout);
+
 /// What a shell makes of a wait status.
 int exit_status(int wait_status);
 /// For the exec family; points into `command`.

@@ -1,5 +1,6 @@
 ecos_library(
-  SOURCES job_messages.cpp job_options.cpp job_record.cpp job_summary.cpp messages.cpp orders.cpp progress.cpp
-          record_sum.cpp status.cpp trace.cpp
+  SOURCES messages.cpp orders.cpp progress.cpp status.cpp trace.cpp
+          jobs/job_id.cpp jobs/job_messages.cpp jobs/job_options.cpp jobs/job_record.cpp jobs/job_summary.cpp
+          jobs/record_folders.cpp jobs/record_sum.cpp
   USES base files process)
 target_include_directories(ecos_protocol SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})

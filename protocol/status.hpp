@@ -31,6 +31,9 @@ struct CoreStatus {
 struct WorkStatus : ProgressFigures {
   std::optional<std::int64_t> job;
   CpuSet cpus;
+  /// As Slurm writes it.
+  std::optional<std::string> id;
+  bool suspended = false;
 };
 
 struct SocketStatus {
@@ -45,6 +48,12 @@ struct SocketStatus {
   /// Means over the last `metrics.refresh`.
   std::optional<Power> package_w;
   std::optional<Power> dram_w;
+};
+
+struct GpuStatus {
+  std::string gpu;
+  /// The mean over the last `metrics.refresh`.
+  std::optional<Power> power_w;
 };
 
 struct UncoreStatus {
@@ -102,6 +111,7 @@ struct Status {
   std::vector<SocketStatus> sockets;
   std::vector<CoreStatus> cores;
   std::vector<UncoreStatus> uncores;
+  std::vector<GpuStatus> gpus;
   std::vector<WorkStatus> work;
   std::vector<FaultStatus> faults;
 };

@@ -35,7 +35,7 @@ inline void from_json(const Json& json, Knob& knob) {
 ECOS_JSON_FIELDS(inline, Core, cpus, socket, memory_domain)
 ECOS_JSON_FIELDS(inline, Topology, cores)
 ECOS_JSON_FIELDS(inline, ClockDomain, cpus, baseline, steps, knob)
-ECOS_JSON_FIELDS(inline, Sample, index, elapsed, weight, threads, socket_power, node_power, overhead)
+ECOS_JSON_FIELDS(inline, Sample, index, elapsed, weight, threads, socket_power, node_power, overhead, gpu_power)
 ECOS_JSON_FIELDS(inline, TraceConstraint, cpus, hold, max_slowdown, job, nodes, gpus)
 ECOS_JSON_FIELDS(inline, TraceStart, interval_s, topology, domains, version)
 ECOS_JSON_FIELDS(inline, TraceTick, sample, in_force, caps, constraints, power_limit)

@@ -21,7 +21,7 @@ packages_for() {
         libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime man-db time openssh-server openssh-client
       packages_for cluster
       ;;
-    full) echo debootstrap qemu-system-x86 busybox-static cpio make kmod xz-utils chromium ;;
+    full) echo debootstrap qemu-system-x86 busybox-static cpio make kmod xz-utils chromium slurmdbd mariadb-server ;;
     cluster) echo slurmctld slurmd slurm-client munge iproute2 prometheus util-linux ;;
     package) echo debhelper build-essential lintian ;;
     lint) echo clang-format-22 clang-tidy-22 shellcheck flake8 git ;;

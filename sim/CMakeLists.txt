@@ -12,9 +12,13 @@ ecos_library(
 if(ECOS_WITH_FUSE)
   target_sources(ecos_sim PRIVATE
     node/control_files.cpp node/cpufreq_files.cpp node/emulated_node.cpp node/energy_files.cpp node/file_tree.cpp
-    node/fuse_server.cpp node/kernel_files.cpp node/msr_files.cpp node/perf_calls.cpp node/perf_files.cpp
+    node/fuse_server.cpp node/gpu_files.cpp node/kernel_files.cpp node/msr_files.cpp node/perf_calls.cpp node/perf_files.cpp
     node/perf_scheduler.cpp node/sandbox.cpp node/topology_files.cpp node/uncore_files.cpp)
   target_link_libraries(ecos_sim PUBLIC PkgConfig::fuse)
+  # It lies among the programs, where ecos-sim finds its companions.
+  add_library(ecos-sim-nvml MODULE node/nvml.cpp)
+  set_target_properties(ecos-sim-nvml PROPERTIES PREFIX "" SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_dependencies(ecos_sim ecos-sim-nvml)
 else()
   target_sources(ecos_sim PRIVATE node/without_fuse.cpp)
 endif()

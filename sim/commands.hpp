@@ -30,6 +30,8 @@ struct WorkOptions {
   std::optional<CpuSet> cpus;
   Seconds length{10};
   bool json = false;
+  /// By their places on the bus.
+  CpuSet gpus;
 };
 
 struct RunOptions {

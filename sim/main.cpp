@@ -91,6 +91,7 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
                                [&] { return run_work(options.work); });
   work.add_option("workload", options.work.workload, help_for(Shipped::workload))->required();
   add_work_flags(work, options.work);
+  add_value(work, "--gpus", options.work.gpus, CpuSet::parse, "Keep these GPUs busy meanwhile, such as 0,2");
 
   CLI::App& run = add_command(app, "run", "Run the governor on the model in this process, against an uncapped run",
                               chosen, [&] { return run_in_process(options.run); });

@@ -59,7 +59,7 @@ PastRun merge_run(std::span<const JobRecord> records, bool only_type) {
   for (const JobRecord& record : records) {
     cores += static_cast<double>(record.cores);
     node_cores += static_cast<double>(std::max(record.node_cores, record.cores));
-    run.elapsed = std::max(run.elapsed, record.end - record.start);
+    run.elapsed = std::max(run.elapsed, record.elapsed());
     energy += record.energy_j.value_or(Energy());
     metered = metered && record.energy_j > Energy() && !record.gaps && record.scope == first.scope;
     run.succeeded = run.succeeded && record.exit_status.value_or(0) == 0 && record.state != "lost";

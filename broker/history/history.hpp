@@ -3,7 +3,7 @@
 #include "ecos/broker-criteria/site.hpp"
 #include "ecos/broker/history/sacct.hpp"
 #include "ecos/broker/history/sqlite.hpp"
-#include "ecos/protocol/job_record.hpp"
+#include "ecos/protocol/jobs/job_record.hpp"
 
 namespace ecos::broker {
 

@@ -6,6 +6,7 @@
 #include "ecos/base/text.hpp"
 #include "ecos/files/files.hpp"
 #include "ecos/output/table.hpp"
+#include "ecos/protocol/jobs/record_folders.hpp"
 
 namespace ecos::broker {
 namespace {

@@ -7,7 +7,7 @@
 #include "ecos/base/time.hpp"
 #include "ecos/broker/submit/staging.hpp"
 #include "ecos/broker/submit/submit.hpp"
-#include "ecos/protocol/record_sum.hpp"
+#include "ecos/protocol/jobs/record_sum.hpp"
 
 namespace ecos::broker {
 namespace {
@@ -47,7 +47,7 @@ void measure_task(SubmittedTask& task, std::span<const JobRecord> records) {
     --nodes_missing.try_emplace(record.whole_job(), record.nodes).first->second;
     const double share =
         record.node_cores > 0 ? static_cast<double>(record.cores) / static_cast<double>(record.node_cores) : 1;
-    if (record.scope.starts_with("package")) platform += task.platform_w * ((record.end - record.start) * share);
+    if (record.scope.starts_with("package")) platform += task.platform_w * (record.elapsed() * share);
   }
   const auto count = static_cast<double>(elements.size());
   Seconds time{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,15 +12,17 @@
 
 namespace ecos {
 
-/// What a meter covers. `package` and `dram` add up; `psys` and `node` each contain both.
-enum class EnergyDomain : std::uint8_t { package, dram, psys, node };
-inline constexpr Names<EnergyDomain, 4> energy_domain_names{{"package", "dram", "psys", "node"}};
+/// What a meter covers. The names are those of the metrics and the job records.
+enum class EnergyDomain : std::uint8_t { package, dram, psys, node, gpu };
+inline constexpr Names<EnergyDomain, 5> energy_domain_names{{"package", "dram", "psys", "node", "gpu"}};
+/// Such a domain contains all the others, which add up.
+constexpr bool covers_node(EnergyDomain domain) { return domain == EnergyDomain::psys || domain == EnergyDomain::node; }
 
-/// One file that tells energy or power.
+/// One file, or one call, that tells energy or power.
 struct Meter {
   enum class Format : std::uint8_t { microjoules, joules, microwatts };
 
-  /// "rapl", "hwmon" or "cray".
+  /// "rapl", "hwmon", "cray" or "nvml".
   std::string source;
   EnergyDomain domain = EnergyDomain::package;
   /// Nothing for a meter that covers all sockets.
@@ -28,6 +31,10 @@ struct Meter {
   Format format = Format::microjoules;
   /// Where the counter wraps; zero if it does not.
   Energy range;
+  /// A GPU's address.
+  std::string card;
+  /// Where it is no file. `path` is then only its name.
+  std::function<std::optional<std::string>()> read;
 };
 
 Fault no_energy_meter(const CpuIdentity& cpu);

@@ -15,6 +15,13 @@ namespace {
 
 constexpr Seconds quick{0.01};
 constexpr Seconds hung{10};
+constexpr Seconds stale_age{1.5};
+/// A call to a GPU can take 10 ms of CPU time, and its counter moves only about ten times a second. So between samples
+/// it rests for many times as long as it took, within these bounds.
+constexpr Seconds quick_for_gpu{0.025};
+constexpr Seconds least_gpu_rest{0.2};
+constexpr Seconds most_gpu_rest{1};
+constexpr double gpu_rest_factor = 50;
 
 }  // namespace
 
@@ -22,7 +29,8 @@ constexpr Seconds hung{10};
 class EnergyMeters::Reader {
  public:
   void add(const Meter& meter, std::size_t reading, bool late) {
-    channels_.push_back({Attribute(meter.path), EnergyAccumulator(meter), reading, late});
+    channels_.push_back({Attribute(meter.path), meter.read, EnergyAccumulator(meter), reading, late});
+    gpu_ = meter.domain == EnergyDomain::gpu;
   }
 
   /// Its total stays.
@@ -45,10 +53,15 @@ class EnergyMeters::Reader {
         lock.lock();
         channel.energy.update(text, time);
       }
-      was_quick_ = steady_now() - asked_ < quick;
+      const Seconds took = steady_now() - asked_;
+      was_quick_ = took < (gpu_ ? quick_for_gpu : quick);
+      answered_ = steady_now();
       busy_ = false;
       if (std::exchange(ends_sample_, false)) {
-        for (Channel& channel : channels_) channel.power = channel.energy.end_sample();
+        if (gpu_) rests_until_ = after(answered_, std::clamp(took * gpu_rest_factor, least_gpu_rest, most_gpu_rest));
+        for (Channel& channel : channels_) {
+          if (const auto power = channel.energy.end_sample(); power || !gpu_) channel.power = power;
+        }
       }
       changed_.notify_all();
     }
@@ -57,6 +70,7 @@ class EnergyMeters::Reader {
   /// A reading between two samples adds to the totals only, so that a sample's power always spans the whole sample.
   void request(bool ends_sample) {
     const std::scoped_lock lock(mutex_);
+    if (ends_sample && steady_now() < rests_until_) return;
     ends_sample_ = ends_sample_ || ends_sample;
     if (stopping_ || std::exchange(busy_, true)) return;
     asked_ = steady_now();
@@ -72,7 +86,9 @@ class EnergyMeters::Reader {
   /// The dies of a package have a channel each, and share a reading.
   void add_to(std::vector<EnergyReading>& readings, SteadyTime deadline, std::vector<MeterMark>* marks) {
     std::unique_lock lock(mutex_);
-    if (!stopping_ && was_quick_ && asked_ > after(deadline, Seconds(-1))) {
+    // No sample waits for a GPU, but the first reading and a job's start or end do.
+    const bool wanted = !gpu_ || answered_ == SteadyTime() || (marks != nullptr && deadline > steady_now());
+    if (!stopping_ && wanted && was_quick_ && asked_ > after(deadline, Seconds(-1))) {
       was_quick_ = changed_.wait_until(lock, deadline, [this] { return !busy_; });
     }
     for (Channel& channel : channels_) {
@@ -80,12 +96,14 @@ class EnergyMeters::Reader {
         marks->push_back({channel.file.path(), last->value, last->time.time_since_epoch()});
       }
       EnergyReading& reading = readings[channel.reading];
-      const auto power = marks ? std::nullopt : std::exchange(channel.power, std::nullopt);
+      const auto power = marks ? std::nullopt : channel.power;
+      if (!marks && !gpu_) channel.power.reset();
       reading.total += channel.energy.total();
       reading.gaps += channel.energy.gaps() + (channel.late ? 1 : 0);
       if (channel.retired) continue;
       if (const auto last = channel.energy.last()) reading.read_at = last->time;
       reading.silent = reading.silent || channel.energy.silent();
+      reading.stale = reading.stale || (gpu_ && steady_now() - answered_ > stale_age);
       reading.power = reading.power && power ? std::optional(*reading.power + *power) : std::nullopt;
       reading.up =
           reading.up && channel.energy.readable() && !reading.silent && !(busy_ && steady_now() - asked_ > hung);
@@ -107,6 +125,7 @@ class EnergyMeters::Reader {
  private:
   struct Channel {
     Attribute file;
+    std::function<std::optional<std::string>()> call;
     EnergyAccumulator energy;
     std::size_t reading;
     /// It appeared after the start, which counts as a gap.
@@ -123,7 +142,7 @@ class EnergyMeters::Reader {
     const Seconds limit = channel.last_read_took * 2 + Seconds(0.001);
     for (int attempt = 1;; ++attempt) {
       const SteadyTime start = steady_now();
-      auto text = channel.file.text();
+      auto text = channel.call ? channel.call() : channel.file.text();
       const SteadyTime end = steady_now();
       channel.last_read_took = end - start;
       if (channel.last_read_took <= limit || attempt == 2) return {std::move(text), end};
@@ -134,6 +153,9 @@ class EnergyMeters::Reader {
   std::mutex mutex_;
   std::condition_variable changed_;
   SteadyTime asked_;
+  SteadyTime answered_;
+  SteadyTime rests_until_;
+  bool gpu_ = false;
   bool busy_ = false;
   bool ends_sample_ = false;
   bool was_quick_ = true;
@@ -142,10 +164,11 @@ class EnergyMeters::Reader {
 
 std::string EnergyReading::name() const {
   const std::string_view text = energy_domain_names.of(domain);
+  if (!card.empty()) return fmt::format("{} {}", text, card);
   return socket ? fmt::format("{} {}", text, *socket) : std::string(text);
 }
 
-EnergyMeters::EnergyMeters(const std::vector<Meter>& meters) {
+EnergyMeters::EnergyMeters(const std::vector<Meter>& meters) : started_(steady_now()) {
   start_readers(meters, false);
   request();
   collect(after(steady_now(), Seconds(0.2)));
@@ -159,7 +182,7 @@ void EnergyMeters::adopt(const std::vector<Meter>& meters) {
   std::erase_if(fresh, [&](const Meter& meter) { return among(meters_, meter); });
   const auto replaced = [&](const Meter& old) {
     return !among(meters, old) && std::ranges::any_of(fresh, [&](const Meter& meter) {
-      return meter.domain == old.domain && meter.socket == old.socket;
+      return meter.domain == old.domain && meter.socket == old.socket && meter.card == old.card;
     });
   };
   for (const Meter& old : meters_) {
@@ -173,13 +196,12 @@ void EnergyMeters::adopt(const std::vector<Meter>& meters) {
 void EnergyMeters::start_readers(const std::vector<Meter>& meters, bool late) {
   std::map<std::string, std::shared_ptr<Reader>> by_source;
   for (const Meter& meter : meters) {
-    auto reading = std::ranges::find_if(readings_, [&](const EnergyReading& each) {
-      return each.domain == meter.domain && each.socket == meter.socket;
-    });
-    if (reading == readings_.end()) reading = readings_.insert(reading, {meter.source, meter.domain, meter.socket});
+    auto reading = std::ranges::find_if(readings_, [&](const EnergyReading& each) { return each.is_of(meter); });
+    if (reading == readings_.end())
+      reading = readings_.insert(reading, {meter.source, meter.domain, meter.socket, meter.card});
     reading->source = meter.source;
     meters_.push_back(meter);
-    auto& reader = by_source[meter.source];
+    auto& reader = by_source[meter.source + meter.card];
     if (!reader) reader = readers_.emplace_back(std::make_shared<Reader>());
     reader->add(meter, static_cast<std::size_t>(reading - readings_.begin()), late);
   }
@@ -216,7 +238,7 @@ void EnergyMeters::gather(std::vector<EnergyReading>& readings, SteadyTime deadl
     reading.added = std::exchange(reading.total, Energy());
     reading.power = Power();
     reading.up = true;
-    reading.silent = false;
+    reading.silent = reading.stale = false;
     reading.gaps = 0;
   }
   for (const auto& reader : readers_) reader->add_to(readings, deadline, marks);

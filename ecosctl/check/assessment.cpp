@@ -119,14 +119,15 @@ class Assessor {
   }
 
   bool energy() {
-    add(survey_.meters.empty(), no_energy_meter(survey_.cpu));
+    const bool metered = std::ranges::any_of(survey_.meters, [](const Meter& meter) { return meter.card.empty(); });
+    add(!metered, no_energy_meter(survey_.cpu));
     add(!survey_.silent_meters.empty(), silent_meters(survey_.silent_meters));
     const bool whole_node =
         std::ranges::find(survey_.meters, EnergyDomain::node, &Meter::domain) != survey_.meters.end();
-    add(!survey_.meters.empty() && !whole_node && !config_.governor.platform_power,
+    add(metered && !whole_node && !config_.governor.platform_power,
         {"no_node_meter", Severity::note, "no meter covers the whole node, so 50 W a socket is assumed for the rest",
          "set platform_power if you know better"});
-    return !survey_.meters.empty();
+    return metered;
   }
 
   void uncore() {

@@ -101,8 +101,8 @@ void print_text(const Survey& survey, const Assessment& assessment, const Daemon
   print_row("Flops", survey.flops_obstacle(config.counters) ? "not counted" : "counted");
   std::vector<std::string> meters;
   for (const Meter& meter : survey.meters) {
-    meters.push_back(fmt::format("{}{} ({})", energy_domain_names.of(meter.domain),
-                                 meter.socket ? fmt::format(" {}", *meter.socket) : "", meter.source));
+    const EnergyReading reading{meter.source, meter.domain, meter.socket, meter.card};
+    meters.push_back(fmt::format("{} ({})", reading.name(), meter.source));
   }
   print_row("Energy", meters.empty() ? "none" : join(meters, ", "));
   print_row("Lockdown", survey.locked_down ? "on" : "off");

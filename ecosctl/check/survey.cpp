@@ -7,6 +7,7 @@
 #include "ecos/base/time.hpp"
 #include "ecos/clocks/journal.hpp"
 #include "ecos/counters/energy/meters.hpp"
+#include "ecos/counters/gpus/gpus.hpp"
 #include "ecos/counters/idle_time.hpp"
 #include "ecos/counters/node_topology.hpp"
 #include "ecos/process/process.hpp"
@@ -39,17 +40,16 @@ bool has_unlike_cores(const Survey& survey) {
 }
 
 void survey_meters(Survey& survey) {
-  survey.meters = discover_meters("/sys", survey.cpu.vendor == Vendor::amd);
+  survey.meters = Gpus("/sys").with(discover_meters("/sys", survey.cpu.vendor == Vendor::amd));
   EnergyMeters meters(survey.meters);
   // The slowest counters, Cray's, move ten times a second.
   std::this_thread::sleep_for(Seconds(0.25));
   meters.request();
   meters.collect(after(steady_now(), Seconds(0.2)));
   for (const EnergyReading& reading : meters.readings()) {
-    if (!reading.silent && reading.power != Power()) continue;
+    if (!reading.silent && (reading.power != Power() || !reading.card.empty())) continue;
     survey.silent_meters.push_back(reading.name());
-    std::erase_if(survey.meters,
-                  [&](const Meter& meter) { return meter.domain == reading.domain && meter.socket == reading.socket; });
+    std::erase_if(survey.meters, [&](const Meter& meter) { return reading.is_of(meter); });
   }
 }
 

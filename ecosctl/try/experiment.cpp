@@ -122,6 +122,8 @@ class Experimenter {
     }
     for (std::size_t i = 0; i < at_start.size(); ++i) {
       const EnergyReading& now = counters_.meters().readings()[i];
+      // The kernels leave the GPUs idle.
+      if (now.domain == EnergyDomain::gpu) continue;
       const Seconds metered = now.read_at - at_start[i].read_at;
       const bool whole = now.up && now.gaps == at_start[i].gaps && metered > Seconds();
       stage.power[now.name()] = whole ? std::optional((now.total - at_start[i].total) / metered) : std::nullopt;

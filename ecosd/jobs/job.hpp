@@ -2,31 +2,47 @@
 
 #include <set>
 
-#include "ecos/ecosd/jobs/ranks.hpp"
-#include "ecos/ecosd/jobs/usage.hpp"
-#include "ecos/protocol/job_messages.hpp"
+#include "ecos/base/time.hpp"
+#include "ecos/ecosd/books/ranks.hpp"
+#include "ecos/ecosd/books/steps.hpp"
+#include "ecos/protocol/jobs/job_messages.hpp"
 
 namespace ecos {
 
 struct Step {
   StepStart request;
   CpuSet cpus;
+  /// Its place in the job's `step_usage`. A passive step has none.
+  std::optional<std::size_t> entry;
 };
 
 /// A job on this node.
 struct Job {
   JobFacts facts;
+  /// They come from Slurm's controller.
+  bool confirmed = false;
   /// The job's own options, as opposed to those of single steps.
   JobOptions flags;
   JobOptions environment;
   /// From the first step that names one, if the job does not.
   std::optional<std::string> step_tag;
-  /// Empty until the first step: a prolog does not know them.
+  /// Empty until the first step, or until the controller tells them.
   CpuSet cpus;
+  bool whole_node = false;
+  /// Nothing from a plugin that does not name them. Unless `knows_gpus`, they are only those that steps have had.
+  std::optional<std::vector<GpuSlot>> gpus;
+  bool knows_gpus = false;
+  /// Slurm does not deal them out.
+  bool gpus_come_with_node = false;
+  /// The addresses of those that it was charged for.
+  std::set<std::string> cards;
   std::vector<Step> steps;
   Seconds start_date{};
   Seconds start_uptime{};
-  /// The step that was the whole job has ended.
+  /// When the controller says that it started.
+  std::optional<Seconds> allocated_uptime;
+  bool suspended = false;
+  /// The step that was the whole job has ended, or the extern step.
   bool finished = false;
   std::optional<std::int64_t> exit_status;
   std::optional<double> progress;
@@ -35,26 +51,38 @@ struct Job {
   std::set<std::string> notes;
 
   Usage usage;
+  std::vector<StepUsage> step_usage;
   /// While no step runs: the usage when the last one ended.
   std::optional<Usage> rested;
-  /// The latest usage that ordinary users have been shown.
+  /// The latest true usage that ordinary users have been shown, and the estimate that they were told since.
   Usage shown;
+  std::optional<Usage> told;
+  /// Its `elapsed` in the record that lies ready for its summary.
+  std::optional<Seconds> posted;
 
   /// What follows does not outlive the daemon. `usage.progress` is the sum of these two.
   ProgressSums earlier_progress;
   Ranks ranks;
+  std::vector<StepShare> step_shares;
+  SteadyTime next_question;
   /// For the live view.
   Usage at_last_page;
   Usage at_page_before;
   ThreadSample at_full_speed;
 
   bool started() const { return !cpus.empty(); }
+  bool holds_cpus() const { return started() && !suspended; }
   bool running() const;
-  /// Due whenever a step starts or ends: ranks of different steps need not do the same work.
-  void compare_ranks_afresh() {
-    earlier_progress = usage.progress;
-    ranks = {};
-  }
+  const Usage& latest_public() const { return told ? *told : shown; }
+
+  void open_entry(Step& step, Seconds date);
+  /// Due whenever a step starts or ends. A CPU belongs to the steps that run on it, or else to the one that is the
+  /// whole job. Ranks of different steps need not do the same work, so they are compared afresh.
+  void steps_changed();
+  /// `now` is the uptime at the end of the span.
+  void pass_time(Seconds span, Seconds now);
+  /// Makes a true usage public.
+  void show(const Usage& now);
 };
 
 /// What a job and its steps come to under the site's settings.
@@ -77,7 +105,7 @@ Wish wish_of(const Job& job, const StepStart* step, const DaemonConfig& config);
 /// the counters for itself.
 bool constrain(std::span<const Job> jobs, const Node& node, const DaemonConfig& config, std::span<Constraint> by_cpu);
 
-/// `usage` is the job's own, or what users may see of it.
+/// Without the steps. `usage` is the job's own, or what users may see of it.
 JobRecord make_record(const Job& job, const Usage& usage, std::string_view state, const Node& node,
                       const DaemonConfig& config);
 JobView make_view(const Job& job, const Node& node, const DaemonConfig& config);

@@ -1,10 +1,10 @@
 #include "ecos/ecosd/jobs/jobs.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 #include "ecos/base/time.hpp"
-#include "ecos/ecosd/jobs/saved_jobs.hpp"
+#include "ecos/ecosd/jobs/placement.hpp"
+#include "ecos/ecosd/jobs/processes.hpp"
 #include "ecos/ecosd/log.hpp"
 
 namespace ecos {
@@ -13,59 +13,20 @@ namespace {
 constexpr std::size_t most_jobs = 4096;
 constexpr std::size_t most_steps = 8192;
 constexpr std::size_t most_notes = 8;
-constexpr std::size_t remembered_jobs = 64;
+constexpr std::size_t most_last_records = 64;
+constexpr std::size_t most_ended = 1024;
+constexpr Seconds ended_memory = std::chrono::hours(1);
+constexpr std::size_t watched_at_once = 4;
 constexpr Seconds save_period{5};
-constexpr Seconds post_period{60};
+/// Enough for a GPU that is well.
+constexpr Seconds border_patience{0.03};
 /// No job holds a node for this long without running a step on it.
 constexpr Seconds longest_rest = std::chrono::days(14);
 
-Seconds uptime() { return steady_now().time_since_epoch(); }
-
-/// A process in another namespace has the id 0, and counts as alive.
-bool alive(std::int64_t pid) { return pid <= 0 || ::kill(static_cast<pid_t>(pid), 0) == 0 || errno != ESRCH; }
-
-/// Slurm numbers cores as hwloc does. Where slurm.conf has other cores than the machine, it deals out the threads in
-/// that order.
-CpuSet cpus_of(const CpuSet& cores, const StepStart& request, const Topology& topology) {
-  CpuSet all = topology.cpus();
-  if (cores.empty()) return all;
-  const CpuSet& counted = request.step_cores.empty() ? cores : request.step_cores;
-  const auto stated = std::max<std::size_t>(
-      static_cast<std::size_t>(std::clamp<std::int64_t>(request.cpu_count, 0, max_cpus)) / counted.size(), 1);
-  const bool wider = stated > topology.cores.front().cpus.size() && (cores.back() + 1) * stated <= all.size();
-  const bool differs = wider || cores.back() >= topology.cores.size();
-  CpuSet cpus;
-  for (std::size_t core = 0, thread = 0; core < topology.cores.size(); ++core) {
-    for (const Cpu cpu : topology.cores[core].cpus) {
-      if (cores.contains(differs ? thread++ / stated : core)) cpus.add(cpu);
-    }
-  }
-  if (cpus.empty()) return all;
-  return cpus;
-}
-
-void adopt_step(Job& job, const Step& step, const CpuSet& job_cpus) {
-  const StepStart& request = step.request;
-  // The extern step knows next to nothing of its job, and a step within a job may have a name of its own.
-  const std::int64_t restart = std::max(job.facts.restart, request.facts.restart);
-  if (request.whole_job || job.facts.name.empty()) job.facts = request.facts;
-  job.facts.restart = restart;
-  job.facts.gpus = job.facts.gpus || request.facts.gpus;
-  // In a heterogeneous job, only the prolog gets the options of this very component.
-  if (request.whole_job) job.flags = job.facts.het_job ? job.flags.over(request.flags) : request.flags;
-  if (request.whole_job) job.environment = request.environment;
-  if (!job.environment.tag) job.environment.tag = request.environment.tag;
-  if (!job.step_tag) job.step_tag = request.flags.tag;
-
-  std::erase_if(job.steps, [&](const Step& other) { return other.request.step == request.step; });
-  job.steps.push_back(step);
-  if (!job.started()) job.cpus = job_cpus;
-  if (request.cpuset && !std::ranges::includes(job.cpus, step.cpus) && job.cpus == job_cpus) {
-    // Slurm's numbers do not fit this machine, so only cpusets say where the job runs.
-    job.cpus = {};
-    for (const Step& each : job.steps) job.cpus.add(each.request.cpuset.value_or(CpuSet()));
-  }
-  job.cpus.add(step.cpus);
+bool has_ended(const Job& job, std::int64_t step, Sent sent) {
+  return sent.uptime && std::ranges::any_of(job.step_usage, [&](const StepUsage& entry) {
+           return entry.step == step && entry.end_uptime > *sent.uptime;
+         });
 }
 
 }  // namespace
@@ -76,22 +37,25 @@ Jobs::Jobs(const DaemonConfig& config, Node& node, const Tally& tally)
 }
 
 void Jobs::recover() {
-  const std::string path = config_.state_dir + "/jobs";
-  if (!exists(path)) return;
-  auto saved = read_file(path, 64U << 20U).and_then(parse_saved_jobs);
-  if (!saved) {
-    log(Severity::warning, fmt::format("{}: {}; jobs that run now get no record", path, saved.error().message));
-    return;
-  }
+  auto saved = load_saved_jobs(config_, boot_id_);
+  if (!saved) return;
+  const bool same_boot = saved->boot_id == boot_id_;
+  if (saved->date) store_.trust_date(*saved->date, same_boot ? saved->uptime : Seconds());
   jobs_ = std::move(saved->jobs);
-  for (Job& job : jobs_) job.compare_ranks_afresh();
-  if (saved->boot_id == boot_id_) {
-    Ledger::settle_missed(node_.counters.meters().missed_since(saved->marks), node_, jobs_);
+  // The daemon died between writing such a job's record and saving its end.
+  std::erase_if(jobs_, [&](const Job& job) { return store_.holds(make_record(job, job.usage, "", node_, config_)); });
+  if (!same_boot) {
+    for (Job& job : jobs_) job.rested.reset();
+    while (!jobs_.empty()) close(jobs_.back(), "lost");
+    save();
     return;
   }
-  for (Job& job : jobs_) job.rested.reset();
-  while (!jobs_.empty()) close(jobs_.back(), "lost");
-  save();
+  ended_ = std::move(saved->ended);
+  ledger_.resume(saved->uptime, node_.counters.meters().missed_since(saved->marks), saved->unallocated);
+  for (Job& job : jobs_) {
+    for (Step& step : job.steps) job.open_entry(step, job.start_date + job.usage.elapsed);
+    job.steps_changed();
+  }
 }
 
 Job* Jobs::find(std::int64_t id) {
@@ -99,44 +63,50 @@ Job* Jobs::find(std::int64_t id) {
   return found == jobs_.end() ? nullptr : &*found;
 }
 
-Result<Job*> Jobs::find_or_add(std::int64_t id) {
+EndedJob* Jobs::find_ended(std::int64_t id) {
+  const auto found = std::ranges::find(ended_, id, &EndedJob::job);
+  return found == ended_.end() ? nullptr : &*found;
+}
+
+Result<Job*> Jobs::find_or_add(std::int64_t id, std::optional<Seconds> since) {
   if (id <= 0 || std::cmp_greater(id, UINT32_MAX)) return bad_input("{} is not a job's id", id);
   if (Job* known = find(id)) return known;
+  if (const EndedJob* ended = find_ended(id); ended != nullptr && since && ended->uptime > *since)
+    return fail("the job has already ended");
   if (jobs_.size() >= most_jobs) return fail("the node has more than {} jobs", most_jobs);
   return &jobs_.emplace_back(Job{.facts = {.job = id}, .start_uptime = uptime()});
 }
 
-Result<> Jobs::start_job(const JobStart& request) {
-  Job& job = *ECOS_TRY(find_or_add(request.job));
+Result<> Jobs::start_job(const JobStart& request, Sent sent) {
+  Job& job = *ECOS_TRY(find_or_add(request.job, sent.uptime));
+  settle(false, sent);
   job.flags = job.flags.over(request.flags);
   job.environment = job.environment.over(request.environment);
+  add_gpus(job, request.gpus);
+  job.knows_gpus = job.knows_gpus || request.gpus;
   save();
   return {};
 }
 
-Result<Jobs::Begun> Jobs::start_step(const StepStart& request) {
+Result<Jobs::Begun> Jobs::start_step(const StepStart& request, Sent sent) {
   const JobFacts& facts = request.facts;
   if (facts.nodes < 1 || facts.restart < 0 || facts.restart > UINT16_MAX) return bad_input("the job is not possible");
-  if (!alive(request.pid)) return fail("the step has already ended");
-  if (Job* old = find(facts.job); old && old->rested && old->facts.restart < facts.restart) close(*old, "lost");
-  Job& job = *ECOS_TRY(find_or_add(facts.job));
+  if (Job* old = find(facts.job); old && old->rested && old->facts.restart < facts.restart) close(*old, "lost", sent);
+  Job& job = *ECOS_TRY(find_or_add(facts.job, sent.uptime));
   if (job.steps.size() >= most_steps) return fail("the job has more than {} steps", most_steps);
+  if (has_ended(job, request.step, sent)) return fail("the step has already ended");
 
+  settle(true, sent);
   const bool first = !job.started();
-  if (first) {
-    settle(true);
-    const auto earlier = std::ranges::find(ended_, facts.job, &JobRecord::job);
-    if (request.whole_job && earlier != ended_.end()) job.facts.restart = earlier->restart + 1;
-    job.start_date = date_now();
-    job.start_uptime = uptime();
-  }
-  const CpuSet job_cpus = cpus_of(request.job_cores, request, node_.topology);
-  const CpuSet mapped = request.step_cores.empty() ? job_cpus : cpus_of(request.step_cores, request, node_.topology);
-  const Step step{request, request.cpuset.value_or(mapped)};
-  adopt_step(job, step, job_cpus);
-  job.compare_ranks_afresh();
+  if (const EndedJob* earlier = find_ended(facts.job); first && earlier && request.whole_job && !job.confirmed)
+    job.facts.restart = earlier->restart + 1;
+  Step& step = adopt_step(job, request, node_.topology);
+  job.open_entry(step, date_now() - (uptime() - ledger_.settled_at()));
+  job.steps_changed();
+  job.suspended = false;
+  if (first) begin(job, sent);
   if (!request.passive && job.rested) {
-    store_.withdraw(record(job, job.shown, "running"));
+    if (std::exchange(job.posted, std::nullopt)) store_.withdraw(summary_so_far(job));
     job.rested.reset();
   }
 
@@ -148,67 +118,93 @@ Result<Jobs::Begun> Jobs::start_step(const StepStart& request) {
   return Begun{step.cpus, first ? job.cpus : held, wish.hold.has_value()};
 }
 
-JobFigures Jobs::end_step(const StepEnd& request) {
+void Jobs::begin(Job& job, Sent sent) {
+  const Seconds now = uptime();
+  job.start_uptime = ledger_.settled_at();
+  job.start_date = date_now() - (now - job.start_uptime);
+  if (const auto when = sent.when()) {
+    // The meters cannot tell its first joules from those before it.
+    job.usage.extrapolated += now - job.start_uptime;
+    if (*when < job.start_uptime) backdate(job, *when);
+  }
+  follow_slurm(job, start_tolerance);
+  if (!job.running()) job.rested = job.usage;
+}
+
+JobFigures Jobs::end_step(const StepEnd& request, Sent sent) {
   Job* job = find(request.job);
   if (!job) return figures(request.job, std::nullopt);
   const auto step = std::ranges::find(job->steps, request.step, [](const Step& each) { return each.request.step; });
-  if (step != job->steps.end()) {
-    const bool passive = step->request.passive;
-    if (step->request.whole_job) {
-      job->finished = true;
-      job->exit_status = request.exit_status;
-    }
-    job->steps.erase(step);
-    job->compare_ranks_afresh();
-    if (!passive && (job->finished || !job->running())) rest(*job);
-    if (job->finished && !job->running()) close(*job, "ended");
-    save();
+  if (step == job->steps.end()) return figures(request.job, std::nullopt);
+
+  const Seconds before = ledger_.settled_at();
+  settle(true, sent);
+  if (step->entry) {
+    StepUsage& entry = job->step_usage[*step->entry];
+    entry.end_uptime = sent.when().value_or(uptime());
+    entry.exit_status = std::max(entry.exit_status, request.exit_status);
   }
+  if (step->request.whole_job) job->exit_status = request.exit_status;
+  // With PrologFlags=RunInJob there is no epilog, and only the extern step tells of the job's end.
+  job->finished = job->finished || step->request.whole_job || request.step == extern_step;
+  const bool passive = step->request.passive;
+  job->steps.erase(step);
+  job->steps_changed();
+  const bool ends = job->finished && !job->running();
+  if (sent.late && ends) job->usage.extrapolated += ledger_.settled_at() - before;
+  if (!passive && (job->finished || !job->running())) rest(*job);
+  if (ends) close(*job, "ended", sent);
+  save();
   return figures(request.job, std::nullopt);
 }
 
-void Jobs::note_late_start(std::int64_t id, Seconds late) {
-  if (Job* job = find(id); job != nullptr && job->started() && late > job->usage.elapsed + Seconds(1))
-    job->usage.gaps = true;
-}
-
-void Jobs::end_job(std::int64_t id, Seconds late) {
-  Job* job = find(id);
-  if (!job) return;
-  settle(job->started());
-  if (Usage& usage = job->usage; late > Seconds(1) && late < usage.elapsed) {
-    // It ended while no daemon ran, so the meters cannot tell its last joules from those after it.
-    const double own = 1 - late / usage.elapsed;
-    for (std::optional<Energy>& energy : usage.energy) {
-      if (energy) energy = *energy * own;
-    }
-    usage.elapsed *= own;
-    usage.coarse = true;
+void Jobs::end_job(std::int64_t id, Sent sent) {
+  if (Job* job = find(id)) {
+    const Seconds before = ledger_.settled_at();
+    settle(job->started(), sent);
+    if (sent.late) job->usage.extrapolated += ledger_.settled_at() - before;
+    close(*job, "ended", sent);
   }
-  close(*job, "ended");
+  if (EndedJob* ended = find_ended(id)) ended->had_epilog = true;
   save();
 }
 
 /// The job has no step left on this node, so this may be its end. Its summary may be about to ask.
 void Jobs::rest(Job& job) {
-  settle(true);
   job.rested = job.usage;
-  job.shown = disclose(job);
-  if (!job.finished || job.running()) store_.post(record(job, job.shown, "running"));
+  disclose(job);
+  if (job.finished && !job.running()) return;
+  job.posted = job.usage.elapsed;
+  store_.post(summary_so_far(job));
 }
 
-void Jobs::close(Job& job, std::string_view state) {
+void Jobs::close(Job& job, std::string_view state, Sent sent) {
   if (job.started()) {
-    if (job.rested && (state == "lost" || job.usage.elapsed - job.rested->elapsed < epilog_delay)) {
-      ledger_.take_back(job.usage, *job.rested);
-      job.rested->touched = job.usage.touched;
-      job.usage = *job.rested;
+    Usage& usage = job.usage;
+    if (job.rested && !job.running() && (state == "lost" || usage.elapsed - job.rested->elapsed < epilog_delay)) {
+      Amounts since;
+      for (const EnergyDomain domain : energy_domains)
+        since[domain] = usage.energy[domain].value_or(Energy()) - job.rested->energy[domain].value_or(Energy());
+      ledger_.take_back(usage, since);
+      job.rested->touched = usage.touched;
+      job.rested->energy = usage.energy;
+      usage = *job.rested;
     }
-    if (job.shown.elapsed != job.usage.elapsed) job.shown = disclose(job);
-    job.shown.touched = job.usage.touched;
-    ended_.push_front(record(job, job.shown, state));
-    ended_.resize(std::min(ended_.size(), remembered_jobs));
-    store_.add(record(job, job.usage, state), ended_.front());
+    // All of it ran before any daemon's books began.
+    if (usage.gaps && usage.total() == Energy()) usage.energy = {};
+    if (job.latest_public().elapsed != usage.elapsed || !usage.total()) disclose(job);
+    job.told = job.latest_public();
+    job.told->touched = usage.touched;
+    last_records_.push_front(public_record(job, state));
+    last_records_.resize(std::min(last_records_.size(), most_last_records));
+    JobRecord exact = make_record(job, usage, state, node_, config_);
+    exact.steps = exact_steps(job.step_usage, usage);
+    store_.add(exact, last_records_.front());
+
+    const Seconds now = sent.when().value_or(uptime());
+    std::erase_if(ended_, [&](const EndedJob& old) { return old.job == exact.job || now - old.uptime > ended_memory; });
+    if (ended_.size() >= most_ended) ended_.erase(ended_.begin());
+    ended_.push_back({exact.job, exact.restart, now});
   }
   jobs_.erase(jobs_.begin() + (&job - jobs_.data()));
 }
@@ -217,35 +213,45 @@ bool Jobs::maintain() {
   store_.maintain();
   std::vector<StepEnd> dead;
   std::vector<std::int64_t> forgotten;
-  const bool post_due = steady_now() >= next_post_;
   for (const Job& job : jobs_) {
     for (const Step& step : job.steps) {
-      if (!alive(step.request.pid)) dead.push_back({job.facts.job, step.request.step});
+      if (!is_alive(step.request.pid)) dead.push_back({job.facts.job, step.request.step});
     }
     const Seconds idle = uptime() - job.start_uptime - (job.rested ? job.rested->elapsed : Seconds());
     if (job.steps.empty() && idle > longest_rest) forgotten.push_back(job.facts.job);
-    if (post_due && job.rested && idle > epilog_delay) store_.post(record(job, job.shown, "running"));
   }
-  if (post_due) next_post_ = after(steady_now(), post_period);
-  for (const StepEnd& step : dead) end_step(step);
+  for (const StepEnd& step : dead) end_step(step, {});
   for (const std::int64_t id : forgotten) {
     if (Job* job = find(id)) close(*job, "lost");
   }
-  if (!forgotten.empty() || (!jobs_.empty() && steady_now() >= next_save_)) save();
-  return !dead.empty() || !forgotten.empty();
+  const bool changed = watch_suspensions() || !forgotten.empty();
+  if (changed || steady_now() >= next_save_) save(changed || !jobs_.empty() ? Survive::power_loss : Survive::crash);
+  return changed || !dead.empty();
+}
+
+bool Jobs::watch_suspensions() {
+  bool changed = false;
+  for (std::size_t i = 0; i < std::min(watched_at_once, jobs_.size()); ++i) {
+    Job& job = jobs_[next_watched_++ % jobs_.size()];
+    if (looks_suspended(job) == job.suspended) continue;
+    settle(true);
+    job.suspended = !job.suspended;
+    changed = true;
+  }
+  return changed;
 }
 
 void Jobs::account(const TickView& tick) {
-  ledger_.settle(node_.counters.meters().readings(), node_, jobs_);
+  ledger_.settle(node_.counters.meters().readings(), jobs_, std::nullopt, false);
   count_progress(tick);
   if (jobs_.empty()) return;
   const UsageCounter counter(tick);
   bool newly_touched = false;
   for (Job& job : jobs_) {
-    if (!job.started()) continue;
+    if (!job.holds_cpus()) continue;
     const auto before = std::pair(job.usage.touched, job.usage.power_limits.size());
-    job.usage.elapsed = uptime() - job.start_uptime;
     if (const ThreadSample uncapped = counter.add(job.cpus, job.usage); uncapped.valid) job.at_full_speed = uncapped;
+    for (const StepShare& part : job.step_shares) counter.add(part.cpu, part.share, job.step_usage[part.entry].effects);
     newly_touched = newly_touched || std::pair(job.usage.touched, job.usage.power_limits.size()) != before;
   }
   // After a crash, a record must not say that a job was never capped or limited when it was.
@@ -256,6 +262,7 @@ void Jobs::count_progress(const TickView& tick) {
   const std::vector<ThreadProgress>& progress = tick.decision.effects.progress;
   std::vector<bool> held(progress.size());
   for (Job& job : jobs_) {
+    if (!job.holds_cpus()) continue;
     for (const Cpu cpu : job.cpus) {
       // A job keeps a CPU that has gone offline.
       if (cpu >= held.size()) continue;
@@ -270,34 +277,58 @@ void Jobs::count_progress(const TickView& tick) {
   }
 }
 
-std::vector<MeterMark> Jobs::settle(bool fresh) {
-  MeterSnapshot snapshot = node_.counters.meters().snapshot(after(steady_now(), Seconds(fresh ? 0.01 : -1)));
-  ledger_.settle(snapshot.readings, node_, jobs_);
-  for (Job& job : jobs_) {
-    if (job.started()) job.usage.elapsed = uptime() - job.start_uptime;
-  }
+std::vector<MeterMark> Jobs::settle(bool border, Sent sent) {
+  MeterSnapshot snapshot =
+      node_.counters.meters().snapshot(after(steady_now(), border && !sent.late ? border_patience : Seconds(-1)));
+  ledger_.settle(snapshot.readings, jobs_, sent.when(), border);
   return std::move(snapshot.marks);
 }
 
-void Jobs::save() {
+void Jobs::save(Survive survive) {
+  // The books must not get ahead of the requests that still wait.
+  if (catching_up_) return;
   next_save_ = after(steady_now(), save_period);
   std::vector<MeterMark> marks = settle(false);
-  store_.save(format_saved_jobs({boot_id_, jobs_, std::move(marks)}));
+  store_.save(format_saved_jobs({boot_id_, ledger_.settled_at(), store_.trusted_date(), jobs_, ended_, std::move(marks),
+                                 ledger_.unallocated()}),
+              survive);
 }
 
-Usage Jobs::disclose(const Job& job) {
+void Jobs::catch_up(const std::function<void()>& take_late_requests) {
+  catching_up_ = true;
+  take_late_requests();
+  catching_up_ = false;
+  save();
+}
+
+void Jobs::stop() {
+  save(jobs_.empty() ? Survive::crash : Survive::power_loss);
+  store_.stop();
+}
+
+void Jobs::disclose(Job& job) {
   DomainEnergy power;
-  for (const EnergyReading& reading : node_.counters.meters().readings()) {
-    const auto mean = tally_.power(node_, reading.domain, reading.socket);
-    std::optional<Energy>& sum = power.at(static_cast<std::size_t>(reading.domain));
-    if (mean) sum = sum.value_or(Energy()) + *mean * Seconds(1);
-  }
+  const auto readings = node_.counters.meters().readings();
   const double share = static_cast<double>(job.cpus.size()) / static_cast<double>(node_.topology.cpus().size());
-  return disclosure_.disclose(job, power, share, config_.metrics.refresh, steady_now());
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    const auto mean = tally_.power_of_reading(i);
+    const bool card = !readings[i].card.empty();
+    if (mean && (!card || job.cards.contains(readings[i].card)))
+      credit(power[readings[i].domain], *mean * Seconds(card ? 1 : share));
+  }
+  disclosure_.disclose(job, power, config_.metrics.refresh, steady_now());
 }
 
-JobRecord Jobs::record(const Job& job, const Usage& usage, std::string_view state) const {
-  return make_record(job, usage, state, node_, config_);
+JobRecord Jobs::summary_so_far(const Job& job) const {
+  return make_record(job, job.latest_public(), "running", node_, config_);
+}
+
+JobRecord Jobs::public_record(const Job& job, std::string_view state) const {
+  const Usage& usage = job.latest_public();
+  JobRecord record = make_record(job, usage, state, node_, config_);
+  const bool exact = job.facts.uid == 0 && usage.elapsed == job.usage.elapsed;
+  record.steps = exact ? exact_steps(job.step_usage, usage) : public_steps(job.step_usage, job.shown, usage);
+  return record;
 }
 
 }  // namespace ecos

@@ -6,8 +6,11 @@
 namespace ecos {
 namespace {
 
-std::string why_untouched(const Job& job, const Usage& usage, const DaemonConfig& config) {
+constexpr double least_coarse_share = 0.01;
+
+std::string why_untouched(const Job& job, const Usage& usage, const Wish& wish, const DaemonConfig& config) {
   if (config.mode == Mode::observe) return "this site only observes";
+  const std::string& own_reason = job.held_because.empty() ? wish.because : job.held_because;
   const auto longest = std::ranges::max_element(usage.uncapped_for, {}, [](const auto& entry) { return entry.second; });
   const Reason reason =
       longest == usage.uncapped_for.end() ? Reason::idle : reason_named(longest->first).value_or(Reason::idle);
@@ -16,19 +19,32 @@ std::string why_untouched(const Job& job, const Usage& usage, const DaemonConfig
     case Reason::job_off:
     case Reason::job_cpu_freq:
     case Reason::job_counters:
-      if (!job.held_because.empty()) return job.held_because;
+      if (!own_reason.empty()) return own_reason;
       return reason == Reason::job_counters ? "another job on the node used the counters itself"
                                             : "another job that shares its clocks asked for full speed";
     case Reason::idle:
     case Reason::new_phase:
     case Reason::reference:
-      return job.held_because.empty() ? "its CPUs were not busy for long enough" : job.held_because;
+      return own_reason.empty() ? "its CPUs were not busy for long enough" : own_reason;
     case Reason::no_counters:
       return config.counters.source == CounterChoice::off ? "the site has set counters: off"
                                                           : std::string(explain(reason));
     default:
       return std::string(explain(reason));
   }
+}
+
+void tell_of_domains(const Job& job, const Usage& usage, JobRecord& record) {
+  for (const EnergyDomain domain : energy_domains) {
+    if (const auto energy = usage.energy[domain])
+      record.domain_j.emplace(energy_domain_names.of(domain), std::max(*energy, Energy()));
+  }
+  record.gpus.assign(job.cards.begin(), job.cards.end());
+  if (!job.cards.empty()) record.gpus_shared = usage.gpus_shared;
+  if (usage.gpus_shared) record.notes.emplace_back("it shared a GPU, whose one meter was split evenly by the holders");
+  const bool has_gpus = job.gpus ? !job.gpus->empty() : job.facts.gpus;
+  if (has_gpus && usage.total() && !job.usage.energy[EnergyDomain::gpu] && !usage.counts(EnergyDomain::node))
+    record.notes.emplace_back("the energy of its GPUs could not be measured, and is left out");
 }
 
 void tell_of_power_limits(const Usage& usage, JobRecord& record) {
@@ -98,16 +114,16 @@ JobRecord make_record(const Job& job, const Usage& usage, std::string_view state
                    .cores = std::ranges::count_if(node.topology.cores, own),
                    .cpus = job.cpus.to_string(),
                    .start = job.start_date,
-                   .end = job.start_date + usage.elapsed,
+                   .end = job.start_date + usage.elapsed + usage.suspended,
                    .state = std::string(state),
                    .exit_status = job.exit_status,
                    .energy_j = usage.total(),
-                   .scope = std::string(usage.scope()),
-                   .package_j = usage.of(EnergyDomain::package),
-                   .dram_j = usage.of(EnergyDomain::dram),
+                   .scope = usage.scope(),
+                   .package_j = usage.energy[EnergyDomain::package],
+                   .dram_j = usage.energy[EnergyDomain::dram],
                    .apportioned = usage.apportioned,
                    .gaps = usage.incomplete(),
-                   .coarse = usage.coarse,
+                   .coarse = usage.extrapolated > usage.elapsed * least_coarse_share,
                    .mode = std::string(job_mode_names.of(wish.mode)),
                    .max_slowdown = wish.max_slowdown,
                    .touched = usage.touched,
@@ -117,10 +133,14 @@ JobRecord make_record(const Job& job, const Usage& usage, std::string_view state
                    .clock_hz = clock ? std::optional(hertz(std::round(*clock))) : std::nullopt,
                    .estimated_saving_j = usage.estimated_saving(),
                    .estimated_slowdown = usage.estimated_slowdown(),
-                   .why_untouched = usage.touched ? "" : why_untouched(job, usage, config),
+                   .why_untouched = usage.touched ? "" : why_untouched(job, usage, wish, config),
                    .notes = {job.notes.begin(), job.notes.end()},
                    .uncore_capped_s = usage.touched ? if_counted(usage.uncore_capped) : Seconds(),
-                   .uncore_cap_hz = uncore_cap ? std::optional(hertz(std::round(*uncore_cap))) : std::nullopt};
+                   .uncore_cap_hz = uncore_cap ? std::optional(hertz(std::round(*uncore_cap))) : std::nullopt,
+                   .confirmed = job.confirmed,
+                   .suspended_s = usage.suspended,
+                   .extrapolated_s = std::min(usage.extrapolated, usage.elapsed)};
+  tell_of_domains(job, usage, record);
   tell_of_power_limits(usage, record);
   tell_of_hindrances(usage, wish, config, record);
   record.set_progress(usage.progress);
@@ -132,7 +152,10 @@ JobView make_view(const Job& job, const Node& node, const DaemonConfig& config) 
   Usage so_far = job.usage;
   so_far.energy = job.at_last_page.energy;
   so_far.saved = job.at_last_page.saved;
-  JobView view{.record = make_record(job, so_far, "running", node, config), .progress = job.progress};
+  JobView view{.record = make_record(job, so_far, "running", node, config),
+               .progress = job.progress,
+               .suspended = job.suspended};
+  view.record.steps = public_steps(job.step_usage, job.shown, job.shown);
   if (job.progress > 0) view.estimated_remaining_s = job.usage.elapsed * (1 / *job.progress - 1);
 
   const Usage& now = job.usage;

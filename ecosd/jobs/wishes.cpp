@@ -97,10 +97,6 @@ void constrain_rest(std::span<const Job> jobs, const Node& node, const DaemonCon
 
 }  // namespace
 
-bool Job::running() const {
-  return std::ranges::any_of(steps, [](const Step& step) { return !step.request.passive; });
-}
-
 Wish wish_of(const Job& job, const StepStart* step, const DaemonConfig& config) {
   const JobOptions flags = flags_of(job, step);
   const JobOptions asked = flags.over(step ? step->environment.over(job.environment) : job.environment);
@@ -126,7 +122,7 @@ Wish wish_of(const Job& job, const StepStart* step, const DaemonConfig& config) 
 bool constrain(std::span<const Job> jobs, const Node& node, const DaemonConfig& config, std::span<Constraint> by_cpu) {
   std::ranges::fill(by_cpu, Constraint{});
   bool counters = false;
-  for (const Job& job : jobs) counters = constrain_job(job, config, by_cpu) || counters;
+  for (const Job& job : jobs) counters = (!job.suspended && constrain_job(job, config, by_cpu)) || counters;
   constrain_rest(jobs, node, config, by_cpu);
   for (Constraint& constraint : by_cpu) {
     if (counters && !constraint.hold) constraint.hold = Reason::job_counters;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 namespace ecos {
 namespace {
@@ -107,18 +108,26 @@ void Tally::write(MetricPage& page, const Node& node, const DaemonConfig& config
 void Tally::write_energy(MetricPage& page, const Node& node) {
   meter_windows_.resize(node.counters.meters().readings().size());
   auto window = meter_windows_.begin();
+  // The total and the gaps, by domain and socket.
+  std::map<std::pair<EnergyDomain, std::string>, std::pair<std::optional<double>, double>> series;
   for (const EnergyReading& reading : node.counters.meters().readings()) {
-    const std::string domain(energy_domain_names.of(reading.domain));
+    auto& [total, gaps] = series[{reading.domain, socket_label(reading.socket)}];
+    gaps += static_cast<double>(reading.gaps);
     // A meter that has never been read has no total, which is not the same as zero.
     if (reading.up || reading.total.si() > 0) {
-      page.add("ecos_energy_joules_total", {domain, socket_label(reading.socket)}, reading.total.si());
+      total = total.value_or(0) + reading.total.si();
+      if (!reading.card.empty()) page.add("ecos_gpu_energy_joules_total", {reading.card}, reading.total.si());
     }
-    page.add("ecos_energy_gaps_total", {domain, socket_label(reading.socket)}, static_cast<double>(reading.gaps));
     const bool measured =
         window->whole && window->gaps == reading.gaps && reading.total > window->start && window_length_.count() > 0;
     *window = {reading.total, reading.gaps, reading.up,
                measured ? std::optional((reading.total - window->start) / window_length_) : std::nullopt};
     ++window;
+  }
+  for (const auto& [labels, sums] : series) {
+    const std::string domain(energy_domain_names.of(labels.first));
+    page.add("ecos_energy_joules_total", {domain, labels.second}, sums.first);
+    page.add("ecos_energy_gaps_total", {domain, labels.second}, sums.second);
   }
 }
 

@@ -27,6 +27,9 @@ class Tally {
   std::uint64_t ticks() const { return ticks_; }
   /// The mean between the last two pages, which is as fine as an ordinary user may see it.
   std::optional<Power> power(const Node& node, EnergyDomain domain, std::optional<std::size_t> socket) const;
+  std::optional<Power> power_of_reading(std::size_t index) const {
+    return index < meter_windows_.size() ? meter_windows_[index].mean : std::nullopt;
+  }
   /// The same for the whole node, as a power limit counts it.
   std::optional<Power> whole_power() const { return whole_power_; }
 

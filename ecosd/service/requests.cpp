@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "ecos/base/time.hpp"
+#include "ecos/ecosd/jobs/processes.hpp"
 #include "ecos/ecosd/log.hpp"
 #include "ecos/protocol/messages.hpp"
 
@@ -16,44 +19,43 @@ Result<T> field_of(const Request& request, const std::string& key) {
   return at(key, decode<T>(request.body.value(key, Json())));
 }
 
-/// Requests that change which jobs the node has. Nothing if this is none of them.
-std::optional<Result<Json>> register_job(Daemon& daemon, const Request& request, Seconds late) {
-  Jobs& jobs = daemon.jobs();
-  const auto run = [&](const auto& change) {
-    Result<Json> reply = change();
-    daemon.update_constraints();
-    return reply;
-  };
-  if (request.type == "step_start") {
-    return run([&]() -> Result<Json> {
-      const auto start = ECOS_TRY(decode<StepStart>(request.body));
-      const StepAdmission admission = ECOS_TRY(daemon.start_step(start));
-      jobs.note_late_start(start.facts.job, late);
-      return reply_with(admission);
-    });
-  }
-  if (request.type == "step_end") {
-    return run([&]() -> Result<Json> { return reply_with(jobs.end_step(ECOS_TRY(decode<StepEnd>(request.body)))); });
-  }
-  if (request.type == "job_start") {
-    return run([&]() -> Result<Json> {
-      ECOS_TRY(jobs.start_job(ECOS_TRY(decode<JobStart>(request.body))));
-      return reply_with(Json::object());
-    });
-  }
-  if (request.type == "job_end") {
-    return run([&]() -> Result<Json> {
-      jobs.end_job(ECOS_TRY(field_of<std::int64_t>(request, "job")), late);
-      return reply_with(Json::object());
-    });
-  }
-  return std::nullopt;
+Result<Json> start_step(Daemon& daemon, const Request& request, Sent sent) {
+  const auto start = ECOS_TRY(decode<StepStart>(request.body));
+  if (!sent.late && !is_alive(start.pid)) return fail("the step has already ended");
+  StepAdmission admission = ECOS_TRY(daemon.start_step(start, sent));
+  if (!sent.late) admission.questions = daemon.jobs().questions(start.facts.job, Jobs::Moment::start);
+  return reply_with(admission);
 }
 
-Result<Json> ask_about_job(Jobs& jobs, const Request& request, const Peer& peer) {
-  const auto id = ECOS_TRY(field_of<std::int64_t>(request, "job"));
-  const auto asker = peer.privileged ? std::nullopt : std::optional<std::int64_t>(peer.uid);
-  if (request.type == "job_figures") return reply_with(jobs.figures(id, asker));
+/// The Slurm plugin's requests.
+Result<Json> change_jobs(Daemon& daemon, const Request& request, Sent sent) {
+  Jobs& jobs = daemon.jobs();
+  if (request.type == "step_start") return start_step(daemon, request, sent);
+  if (request.type == "step_end") return reply_with(jobs.end_step(ECOS_TRY(decode<StepEnd>(request.body)), sent));
+  if (request.type == "job_start") {
+    const auto start = ECOS_TRY(decode<JobStart>(request.body));
+    ECOS_TRY(jobs.start_job(start, sent));
+    return reply_with(sent.late ? Questions() : jobs.questions(start.job, Jobs::Moment::start));
+  }
+  if (request.type == "job_questions") {
+    const auto moment = request.body.contains("epilog") ? Jobs::Moment::epilog : Jobs::Moment::end;
+    return reply_with(jobs.questions(ECOS_TRY(field_of<std::int64_t>(request, "job")), moment));
+  }
+  if (request.type == "allocation") {
+    ECOS_TRY(jobs.take_allocation(ECOS_TRY(decode<Allocation>(request.body)), sent));
+  } else if (request.type == "job_end") {
+    jobs.end_job(ECOS_TRY(field_of<std::int64_t>(request, "job")), sent);
+  } else {
+    return fail("ecosd {} does not know the request {}; install the same ECOS release for both sides", version(),
+                quote(request.type));
+  }
+  return reply_with(Json::object());
+}
+
+Result<Json> ask_about_job(Jobs& jobs, const Request& request, std::optional<std::int64_t> asker) {
+  JobId id{ECOS_TRY(field_of<std::int64_t>(request, "job"))};
+  if (request.type == "job_figures") return reply_with(jobs.figures(id.job, asker));
+  if (request.body.contains("id")) id = ECOS_TRY(field_of<std::string>(request, "id").and_then(parse_job_id));
   if (request.type == "progress")
     ECOS_TRY(jobs.set_progress(id, asker, ECOS_TRY(field_of<double>(request, "progress"))));
   return reply_with(ECOS_TRY(jobs.view(id, asker)));
@@ -74,9 +76,10 @@ Result<Json> obey(Daemon& daemon, const Request& request) {
 }
 
 Result<Json> dispatch(Daemon& daemon, Request request, const Peer& peer) {
-  if (request.type == "status") return reply_with(daemon.status());
+  const auto asker = peer.privileged ? std::nullopt : std::optional<std::int64_t>(peer.uid);
+  if (request.type == "status") return reply_with(daemon.status(asker));
   if (request.type == "job" || request.type == "job_figures" || request.type == "progress") {
-    return ask_about_job(daemon.jobs(), request, peer);
+    return ask_about_job(daemon.jobs(), request, asker);
   }
 
   if (!peer.privileged) return fail("only root may send {}; try again with sudo", quote(request.type));
@@ -84,9 +87,28 @@ Result<Json> dispatch(Daemon& daemon, Request request, const Peer& peer) {
   take_pending_requests(daemon);
   // The kernel gives the id as this process sees it, whatever namespace the sender is in.
   request.body["pid"] = peer.pid;
-  if (auto reply = register_job(daemon, request, Seconds(0))) return std::move(*reply);
-  return fail("ecosd {} does not know the request {}; install the same ECOS release for both sides", version(),
-              quote(request.type));
+  Result<Json> reply = change_jobs(daemon, request, {ECOS_TRY(field_of<std::optional<Seconds>>(request, "sent"))});
+  daemon.update_constraints();
+  return reply;
+}
+
+void take_late(Daemon& daemon, const std::string& folder, std::span<const std::string> names) {
+  for (auto name = names.begin(); name != names.end(); ++name) {
+    const auto request = read_file(fmt::format("{}/{}", folder, *name), max_request_bytes).and_then(decode_request);
+    if (!request) continue;
+    // A name holds the time of the request, the job and what the request is about.
+    const auto parts = split(*name, '.');
+    const auto same_job = [&](const std::string& later) {
+      return parts.size() > 1 && later.find(fmt::format(".{}.", parts[1])) != std::string::npos;
+    };
+    // Of a step that has gone without a word, nothing tells how long it ran.
+    if (request->type == "step_start" && !is_alive(field_of<std::int64_t>(*request, "pid").value_or(0)) &&
+        std::none_of(name + 1, names.end(), same_job)) {
+      continue;
+    }
+    const Seconds sent(to_number(parts.front()).value_or(uptime().count() * 1e9) / 1e9);
+    std::ignore = change_jobs(daemon, *request, {std::min(sent, uptime()), true});
+  }
 }
 
 }  // namespace
@@ -98,16 +120,13 @@ std::string answer(Daemon& daemon, std::string_view line, const Peer& peer) {
 
 void take_pending_requests(Daemon& daemon) {
   const std::string folder = pending_folder(daemon.config().run_dir);
-  for (const std::string& name : list_directory(folder)) {
-    if (name.ends_with(".new")) continue;
-    const std::string path = fmt::format("{}/{}", folder, name);
-    const auto request = read_file(path, max_request_bytes).and_then(decode_request);
-    ::unlink(path.c_str());
-    // The name starts with the time of the request.
-    const auto sent = to_number(split(name, '.').front());
-    const Seconds late = sent ? Seconds(steady_now().time_since_epoch()) - Seconds(*sent / 1e9) : Seconds(0);
-    if (request) register_job(daemon, *request, late);
-  }
+  std::vector<std::string> names = list_directory(folder);
+  std::erase_if(names, [](const std::string& name) { return name.ends_with(".new"); });
+  if (names.empty()) return;
+  daemon.jobs().catch_up([&] { take_late(daemon, folder, names); });
+  // Only now, so that a crash loses none. One that is taken twice changes nothing.
+  for (const std::string& name : names) ::unlink(fmt::format("{}/{}", folder, name).c_str());
+  daemon.update_constraints();
 }
 
 }  // namespace ecos

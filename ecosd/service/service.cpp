@@ -39,6 +39,8 @@ class Service {
     ::sd_notify(0, "READY=1");
     schedule();
     while (wait()) {
+      // Requests that waited while the daemon hung must come before the energy of that time is shared out.
+      if (steady_now() > after(next_report_, longest_wait)) take_pending_requests(daemon_);
       last_tick_ = steady_now();
       if (!daemon_.rest()) daemon_.tick(next_.index);
       schedule();

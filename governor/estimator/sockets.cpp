@@ -17,8 +17,9 @@ void Sockets::start_sample(const Sample& sample) {
     sockets_[socket] = {power};
     rest = rest && power ? std::optional(*rest - *power) : std::nullopt;
   }
+  gpus_per_socket_ = sample.gpu_power / static_cast<double>(sockets_.size());
   if (!rest) return;
-  const Power seen = std::max(*rest, Power()) / static_cast<double>(sockets_.size());
+  const Power seen = std::max(*rest - sample.gpu_power, Power()) / static_cast<double>(sockets_.size());
   platform_per_socket_ += (seen - platform_per_socket_) / tuning::platform_memory;
 }
 
@@ -38,7 +39,7 @@ void Sockets::meter(Phase& phase, double weight) const {
     for (std::size_t step = 0; step < max_steps; ++step) steps[step] += socket.steps[step];
   }
   if (threads == 0) return;
-  phase.circumstances.socket_share = power / (power + platform_per_socket_ * count);
+  phase.circumstances.socket_share = power / (power + (platform_per_socket_ + gpus_per_socket_) * count);
   if (!metered) return;
 
   const Position& position = phase.window.position;

@@ -45,6 +45,7 @@ class Sockets {
   std::vector<Socket> sockets_;
   bool platform_given_;
   Power platform_per_socket_;
+  Power gpus_per_socket_;
 };
 
 }  // namespace ecos::budget

@@ -16,13 +16,13 @@ NodePower::NodePower(const Topology& topology, std::optional<Power> platform) {
 std::optional<NodePower::Reading> NodePower::read(const Sample& sample) {
   const bool metered = std::ranges::all_of(sockets_, [&](std::size_t i) { return believable(sample.socket_power[i]); });
   if (!metered) return believable(sample.node_power) ? std::optional(Reading{*sample.node_power, false}) : std::nullopt;
-  Power sockets;
-  for (const std::size_t socket : sockets_) sockets += *sample.socket_power[socket];
+  Power parts = sample.gpu_power;
+  for (const std::size_t socket : sockets_) parts += *sample.socket_power[socket];
   if (believable(sample.node_power)) {
     comparisons_ = std::min(comparisons_ + 1, tuning::platform_memory);
-    rest_ += (*sample.node_power - sockets - rest_) / comparisons_;
+    rest_ += (*sample.node_power - parts - rest_) / comparisons_;
   }
-  return Reading{sockets + std::max(rest_, Power())};
+  return Reading{parts + std::max(rest_, Power())};
 }
 
 }  // namespace ecos

@@ -8,9 +8,9 @@
 
 namespace ecos {
 
-/// The whole node's power in each sample: by its own meter, else that of its sockets and the platform.
+/// The whole node's power in each sample: by its own meter, else that of its sockets, its GPUs and the platform.
 ///
-/// A node's meter can lag by seconds, and a controller that followed it would swing. So the sockets' meters tell the
+/// A node's meter can lag by seconds, and a controller that followed it would swing. So the other meters tell the
 /// changes, and the node's only how much the rest draws.
 class NodePower {
  public:

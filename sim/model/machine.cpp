@@ -68,6 +68,15 @@ void read_perf(Section& section, Machine& machine) {
   section.get("paranoid", perf.paranoid, integer_in(-1, 4));
 }
 
+void read_gpus(Section& section, Machine::Gpus& gpus) {
+  section.get("vendor", gpus.vendor, Names<Machine::GpuVendor, 3>{{"nvidia", "amd", "intel"}});
+  section.get("count", gpus.count, integer_in(0, 8));
+  section.get("idle", gpus.idle, parse_power);
+  section.get("busy", gpus.busy, parse_power);
+  section.get("counter", gpus.counter, parse_bool);
+  section.get("instances", gpus.instances, integer_in(1, 7));
+}
+
 void read_machine(Section& top, Machine& machine) {
   top.section("cpu", [&](Section& cpu) {
     cpu.require("vendor", machine.cpu.vendor, vendor_names);
@@ -100,6 +109,7 @@ void read_machine(Section& top, Machine& machine) {
       memory.reject("bandwidth", "is too small; use at least 100MB/s");
   });
   top.section("power", [&](Section& power) { read_power(power, machine.power); });
+  top.section("gpus", [&](Section& gpus) { read_gpus(gpus, machine.gpus); });
   top.get("idle_poll", machine.idle_poll, parse_bool);
   if (top.has("perf")) top.section("perf", [&](Section& perf) { read_perf(perf, machine); });
   top.section("meters", [&](Section& meters) {

@@ -82,8 +82,18 @@ struct Machine {
     bool rapl = true;
     bool dram = true;
     Energy range = joules(262143);
-    /// With this, an ACPI power meter shows the node: package, DRAM and this much more.
+    /// With this, an ACPI power meter shows the node: package, DRAM, GPUs and this much more.
     std::optional<Power> platform;
+  };
+  enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
+  struct Gpus {
+    GpuVendor vendor = GpuVendor::nvidia;
+    std::size_t count = 0;
+    Power idle = watts(50);
+    Power busy = watts(300);
+    /// For NVIDIA's: whether they count energy, as from Volta on, and into how many MIG instances each is cut.
+    bool counter = true;
+    std::size_t instances = 1;
   };
 
   Identity cpu;
@@ -101,6 +111,7 @@ struct Machine {
   Memory memory;
   PowerModel power;
   Meters meters;
+  Gpus gpus;
   /// Nothing where the kernel offers no hardware events.
   std::optional<Perf> perf;
   bool idle_poll = false;

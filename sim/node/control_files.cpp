@@ -15,8 +15,8 @@ Result<Seconds> parse_delay(std::string_view text) { return parse_duration(text,
 }  // namespace
 
 ControlFiles::ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufreq, UncoreFiles& uncore, MsrFiles& msrs,
-                           const PerfFiles& perf, EnergyFiles& energy)
-    : model_(model), cpufreq_(cpufreq), uncore_(uncore), msrs_(msrs), perf_(perf), energy_(energy) {
+                           const PerfFiles& perf, EnergyFiles& energy, GpuFiles& gpus)
+    : model_(model), cpufreq_(cpufreq), uncore_(uncore), msrs_(msrs), perf_(perf), energy_(energy), gpus_(gpus) {
   tree.text("class/ecos-sim/truth", [this] { return to_text(truth()); });
   tree.file("class/ecos-sim/fault", 0200).write = [this](TreeEntry::Handle, std::uint64_t, std::string_view command) {
     return error_number(inject(command));
@@ -73,6 +73,8 @@ Result<> ControlFiles::inject(std::string_view command) {
     energy_.reset();
   } else if (parts[0] == "energy") {
     energy_.set_health(ECOS_TRY(Names<EnergyFiles::Health, 3>{{"ok", "eio", "vanish"}}(parts[1])));
+  } else if (parts[0] == "gpu" && parts.size() == 3) {
+    return gpus_.inject(parts[1], parts[2]);
   } else if (parts[0] == "energy-delay") {
     energy_.set_delay(ECOS_TRY(parse_delay(parts[1])));
   } else {
@@ -135,6 +137,7 @@ Json ControlFiles::truth() const {
                                  {"writes", policy.writes},
                                  {"lowest_request_hz", policy.lowest_request}});
   }
+  truth["gpus"] = gpus_.truth();
   truth["uncores"] = Json::array();
   for (const UncoreFiles::Unit& unit : uncore_.units()) {
     truth["uncores"].push_back({{"name", unit.name},

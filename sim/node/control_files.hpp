@@ -15,7 +15,7 @@ namespace ecos::sim {
 class ControlFiles {
  public:
   ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufreq, UncoreFiles& uncore, MsrFiles& msrs,
-               const PerfFiles& perf, EnergyFiles& energy);
+               const PerfFiles& perf, EnergyFiles& energy, GpuFiles& gpus);
 
   Json truth() const;
 
@@ -30,6 +30,7 @@ class ControlFiles {
   MsrFiles& msrs_;
   const PerfFiles& perf_;
   EnergyFiles& energy_;
+  GpuFiles& gpus_;
   /// A job lives for as long as the file that started it is open.
   std::map<TreeEntry::Handle, int> jobs_;
 };

@@ -51,8 +51,9 @@ Result<int> run_node(const NodeOptions& options) {
   UncoreFiles uncore(tree, model);
   MsrFiles msrs(tree, model);
   PerfFiles perf(tree, model, msrs);
-  EnergyFiles energy(tree, model);
-  ControlFiles control(tree, model, cpufreq, uncore, msrs, perf, energy);
+  GpuFiles gpus(tree, model);
+  EnergyFiles energy(tree, model, gpus);
+  ControlFiles control(tree, model, cpufreq, uncore, msrs, perf, energy, gpus);
 
   const Fd signals = ECOS_TRY(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT}));
   const Sandbox sandbox = ECOS_TRY(start_in_sandbox(options.command, options.host_cpufreq));

@@ -2,7 +2,8 @@
 
 namespace ecos::sim {
 
-EnergyFiles::EnergyFiles(FileTree& tree, const NodeModel& model) : model_(model), origins_(model.machine().sockets) {
+EnergyFiles::EnergyFiles(FileTree& tree, const NodeModel& model, const GpuFiles& gpus)
+    : model_(model), origins_(model.machine().sockets) {
   const Machine::Meters& meters = model.machine().meters;
   tree.folder("class/powercap");
   tree.folder("class/hwmon");
@@ -15,9 +16,10 @@ EnergyFiles::EnergyFiles(FileTree& tree, const NodeModel& model) : model_(model)
   }
   if (!meters.platform) return;
   tree.constant("class/hwmon/hwmon0/name", "power_meter");
-  tree.file("class/hwmon/hwmon0/device/power1_average", 0444).read = [this,
+  tree.file("class/hwmon/hwmon0/device/power1_average", 0444).read = [this, &gpus,
                                                                       platform = *meters.platform](TreeEntry::Handle) {
-    return Content{fmt::format("{:.0f}\n", (model_.total_power() + platform).si() * 1e6), 0, delay_};
+    return Content{fmt::format("{:.0f}\n", (model_.total_power() + gpus.total_power() + platform).si() * 1e6), 0,
+                   delay_};
   };
 }
 

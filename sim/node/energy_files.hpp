@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ecos/sim/model/node_model.hpp"
-#include "ecos/sim/node/file_tree.hpp"
+#include "ecos/sim/node/gpu_files.hpp"
 
 namespace ecos::sim {
 
@@ -13,7 +13,7 @@ class EnergyFiles {
  public:
   enum class Health : std::uint8_t { working, failing, gone };
 
-  EnergyFiles(FileTree& tree, const NodeModel& model);
+  EnergyFiles(FileTree& tree, const NodeModel& model, const GpuFiles& gpus);
 
   void set_health(Health health) { health_ = health; }
   /// How long a read of any meter takes.

@@ -21,6 +21,8 @@
 namespace ecos::sim {
 namespace {
 
+constexpr const char* vendors_libraries = "/dev/ecos-sim";
+
 /// Names in a folder with what to put there instead; an empty source just hides the name.
 using Replacements = std::map<std::string, std::string>;
 
@@ -64,6 +66,15 @@ Result<> rebuild(const std::string& folder, Replacements entries) {
   return {};
 }
 
+Result<> add_nvidia_driver(const std::string& tree) {
+  if (!exists(tree + "/nvidia")) return {};
+  const auto library = find_companion("ecos-sim-nvml");
+  if (!library) return fail("ecos-sim-nvml is missing; install it beside ecos-sim");
+  for (const std::string& name : list_directory(tree + "/nvidia")) ECOS_TRY(place("/dev/null", "/dev/" + name));
+  ECOS_TRY(make_directories(vendors_libraries));
+  return place(*library, fmt::format("{}/libnvidia-ml.so.1", vendors_libraries));
+}
+
 Result<> cover_host(const std::string& tree, bool host_cpufreq) {
   if (!host_cpufreq) ECOS_TRY(cover(tree + "/cpu", "/sys/devices/system/cpu"));
   if (exists("/sys/devices/system/node")) ECOS_TRY(cover(tree + "/node", "/sys/devices/system/node"));
@@ -77,7 +88,12 @@ Result<> cover_host(const std::string& tree, bool host_cpufreq) {
   if (exists("/sys/bus/pci")) ECOS_TRY(cover(tree + "/pci", "/sys/bus/pci"));
   if (exists("/proc/bus")) ECOS_TRY(cover(tree + "/bus", "/proc/bus"));
   // LIKWID maps an Ice Lake's memory controllers from /dev/mem, and gets zeros.
-  ECOS_TRY(rebuild("/dev", {{"cpu", tree + "/dev"}, {"mem", ""}, {"ptmx", ""}}));
+  Replacements devices{{"cpu", tree + "/dev"}, {"mem", ""}, {"ptmx", ""}, {"ecos-sim", ""}};
+  for (const std::string& name : list_directory("/dev")) {
+    if (name.starts_with("nvidia")) devices[name] = "";
+  }
+  ECOS_TRY(rebuild("/dev", devices));
+  ECOS_TRY(add_nvidia_driver(tree));
   // The kernel finds no terminals from a ptmx that is a mount of its own.
   ECOS_TRY(checked(::symlink("pts/ptmx", "/dev/ptmx"), "link", "/dev/ptmx"));
   ECOS_TRY(place("/dev/zero", "/dev/mem"));
@@ -112,6 +128,9 @@ Result<> run_inside(std::span<const std::string> command) {
   // Otherwise hwloc and LIKWID ask the real CPU, and keep to the real CPUs that this process may run on.
   ::setenv("HWLOC_COMPONENTS", "-x86", 1);
   ::setenv("LIKWID_IGNORE_CPUSET", "1", 1);
+  if (const char* others = std::getenv("LD_LIBRARY_PATH"); exists(vendors_libraries))
+    ::setenv("LD_LIBRARY_PATH", (others ? fmt::format("{}:{}", vendors_libraries, others) : vendors_libraries).c_str(),
+             1);
   sigset_t none;
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -50,6 +50,13 @@ Result<int> run_work(const WorkOptions& options) {
   if (!job) return fail("this is not an emulated node; run it as: ecos-sim node -- ecos-sim work ...");
   const CpuSet all = ECOS_TRY(CpuSet::parse(read_attribute("/sys/devices/system/cpu/present").value_or("")));
   const CpuSet cpus = ECOS_TRY(choose_cpus(options.cpus, all));
+  std::vector<Fd> gpus;
+  for (const std::size_t gpu : options.gpus) {
+    auto busy = open_file(fmt::format("/sys/class/ecos-sim/gpus/{}/busy", gpu), O_WRONLY);
+    if (!busy || !write_all(busy->get(), "1"))
+      return bad_input("--gpus: the node has no GPU {}; see the key gpus of its machine file", gpu);
+    gpus.push_back(std::move(*busy));
+  }
   if (!write_all(job->get(), fmt::format("{} {}{}\n{}", options.length.count(), cpus.to_string(), rates, yaml))) {
     return fail("the emulated node refuses the work: {}", errno_text());
   }

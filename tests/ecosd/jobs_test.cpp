@@ -1,7 +1,6 @@
 #include "ecos/base/time.hpp"
-#include "ecos/ecosd/jobs/disclosure.hpp"
-#include "ecos/ecosd/jobs/record_files.hpp"
-#include "ecos/ecosd/jobs/saved_jobs.hpp"
+#include "ecos/ecosd/jobs/placement.hpp"
+#include "ecos/ecosd/jobs/processes.hpp"
 #include "support.hpp"
 
 namespace ecos {
@@ -22,45 +21,36 @@ TEST(Wishes, AJobsOptionBeatsAStepsEnvironment) {
   EXPECT_EQ(wish.max_slowdown, 0.2);
 }
 
-TEST(Disclosure, GivesAUserOneExactFigureInARefresh) {
-  Job job{.facts = {.uid = 1000}, .usage = {Seconds(20), {joules(2000)}}};
-  Disclosure disclosure;
-  job.shown = disclosure.disclose(job, {}, 1, Seconds(10), at_second(0));
-  EXPECT_EQ(job.shown.total(), joules(2000));
-  job.usage = {Seconds(25), {joules(9999)}};
-  const Usage soon = disclosure.disclose(job, {}, 1, Seconds(10), at_second(5));
-  EXPECT_EQ(soon.total(), joules(2500));
-  EXPECT_TRUE(soon.coarse);
-  EXPECT_EQ(disclosure.disclose(job, {}, 1, Seconds(10), at_second(10)).total(), joules(9999));
+TEST(Placement, ACpusetOfTheWholeJobSaysNothingAboutTheStep) {
+  const Topology topology = Topology::uniform(1, 8, 1);
+  const auto cpus_with = [&](const CpuSet& cpuset) {
+    Job job;
+    return adopt_step(job, {.job_cores = {2, 3, 4, 5}, .step_cores = {2, 3}, .cpuset = cpuset}, topology).cpus;
+  };
+  EXPECT_EQ(cpus_with({2, 3, 4, 5}), CpuSet({2, 3}));
+  EXPECT_EQ(cpus_with(topology.cpus()), CpuSet({2, 3}));
+  EXPECT_EQ(cpus_with({6, 7}), CpuSet({6, 7}));
 }
 
-TEST(RecordFiles, MendATornLineAndRotateOnlyTheirOwn) {
-  const TempTree tree({{"n1-2024-01.jsonl", ""}, {"n1-2026-11.jsonl", ""}, {"n2-2024-01.jsonl", ""}});
-  const JobRecord record{.job = 1, .node = "n1", .end = parse_date("2027-01-10").value()};
-  ASSERT_TRUE(append_record(tree.root(), record, 24));
-  EXPECT_THAT(list_directory(tree.root()),
-              testing::ElementsAre("n1-2026-11.jsonl", "n1-2027-01.jsonl", "n2-2024-01.jsonl"));
-  tree.write("n1-2027-01.jsonl", "{\"torn");
-  ASSERT_TRUE(append_record(tree.root(), record, 24));
-  EXPECT_EQ(read_file(tree.path("n1-2027-01.jsonl"), 9999).value(), "{\"torn\n" + format_record(record));
+TEST(Placement, AStepCannotChangeWhatTheControllerSaid) {
+  Job job{.facts = {.account = "physics"}, .confirmed = true};
+  adopt_step(job, {.facts = {.account = "boss"}, .whole_job = true}, Topology::uniform(1, 2, 1));
+  EXPECT_EQ(job.facts.account, "physics");
 }
 
-TEST(RecordFiles, StayInsideTheFolder) {
-  const TempTree tree({{"shared/x", ""}, {"elsewhere/x", ""}});
-  std::filesystem::create_directory_symlink(tree.path("elsewhere"), tree.path("shared/.recent"));
-  EXPECT_FALSE(post_recent(tree.path("shared"), {.job = 1, .node = "n1"}));
-  std::filesystem::create_hard_link(tree.path("elsewhere/x"), tree.path("shared/n1-1970-01.jsonl"));
-  EXPECT_FALSE(append_record(tree.path("shared"), {.job = 1, .node = "n1"}, 1));
-  EXPECT_TRUE(append_record(tree.path("shared"), {.job = 1, .node = "../elsewhere/n1"}, 1));
-  EXPECT_THAT(list_directory(tree.path("elsewhere")), testing::ElementsAre("x"));
-}
-
-TEST(SavedJobs, ReadsVersion1) {
-  const auto saved = parse_saved_jobs(R"({"format": "ecos-jobs", "version": 1, "boot_id": "b", "jobs": [
-      {"facts": {"job": 3}, "flags": {"ecos": "off"}, "cpus": "0-1", "usage": {"energy": [5, 1, null, null]}}]})");
-  ASSERT_TRUE(saved) << error_of(saved);
-  EXPECT_EQ(saved->jobs.at(0).flags.mode, JobMode::off);
-  EXPECT_EQ(saved->jobs.at(0).usage.total(), joules(6));
+TEST(Suspension, ShowsInAFrozenCgroupOrInAllProcesses) {
+  const auto suspended = [](std::map<std::string, std::string> files) {
+    files.insert({{"proc/5/task/5/children", "6 "}, {"proc/6/task/6/children", "7 "}, {"proc/6/stat", "6 (a) T) S 5"}});
+    const TempTree tree(files);
+    return looks_suspended({.steps = {{{.pid = 5}}}}, tree.root());
+  };
+  EXPECT_FALSE(suspended({}));
+  EXPECT_FALSE(suspended({{"proc/6/stat", "6 (a) T 5"}, {"proc/7/stat", "7 (b) R 6"}}));
+  EXPECT_TRUE(suspended({{"proc/6/stat", "6 (a) T 5"}, {"proc/7/stat", "7 (b) T 6"}}));
+  EXPECT_TRUE(
+      suspended({{"proc/6/cgroup", "0::/a/b\n"}, {"sys/fs/cgroup/a/b/cgroup.events", "populated 1\nfrozen 1\n"}}));
+  EXPECT_FALSE(suspended({{"proc/6/cgroup", "0::/a\n"}, {"sys/fs/cgroup/a/cgroup.events", "populated 1\nfrozen 0\n"}}));
+  EXPECT_TRUE(suspended({{"proc/6/cgroup", "7:freezer:/a\n"}, {"sys/fs/cgroup/freezer/a/freezer.state", "FROZEN\n"}}));
 }
 
 TEST(Dates, AreReadInEveryUsualSpelling) {

@@ -1,8 +1,8 @@
-#include "ecos/ecosd/jobs/ranks.hpp"
+#include "ecos/ecosd/books/ranks.hpp"
 
-#include "ecos/ecosd/jobs/saved_jobs.hpp"
-#include "ecos/protocol/job_summary.hpp"
-#include "ecos/protocol/record_sum.hpp"
+#include "ecos/ecosd/records/saved_jobs.hpp"
+#include "ecos/protocol/jobs/job_summary.hpp"
+#include "ecos/protocol/jobs/record_sum.hpp"
 #include "support.hpp"
 
 namespace ecos {
@@ -115,7 +115,7 @@ TEST(Ranks, OnUnlikeCpusAreNotComparedByFlops) {
 
 TEST(Ranks, SumsOutliveTheDaemon) {
   const Job job{.facts = {.job = 1}, .usage = {.progress = sums_of(10, {{100, 0.2}, {100, 0.6}})}};
-  const SavedJobs saved = parse_saved_jobs(format_saved_jobs({"boot", {job}, {}})).value();
+  const SavedJobs saved = parse_saved_jobs(format_saved_jobs({.jobs = {job}})).value();
   EXPECT_EQ(record_of("n1", saved.jobs.at(0).usage.progress), record_of("n1", job.usage.progress));
 }
 

@@ -1,11 +1,12 @@
-#include "ecos/protocol/job_record.hpp"
+#include "ecos/protocol/jobs/job_record.hpp"
 
 #include <random>
 
-#include "ecos/protocol/job_messages.hpp"
-#include "ecos/protocol/job_summary.hpp"
+#include "ecos/protocol/jobs/job_messages.hpp"
+#include "ecos/protocol/jobs/job_summary.hpp"
+#include "ecos/protocol/jobs/record_folders.hpp"
+#include "ecos/protocol/jobs/record_sum.hpp"
 #include "ecos/protocol/messages.hpp"
-#include "ecos/protocol/record_sum.hpp"
 #include "support.hpp"
 
 namespace ecos {
@@ -36,6 +37,58 @@ TEST(JobRecord, IgnoresNewFieldsAndRefusesNewVersions) {
   EXPECT_EQ(parse_record(R"({"later":{"job":[1,{}]},"job":3,"version":1,"format":"ecos-job"})")->job, 3);
   EXPECT_THAT(error_of(parse_record(R"({"format":"ecos-job","version":2,"job":"x"})")), testing::HasSubstr("newer"));
   EXPECT_THAT(error_of(parse_record(R"({"format":"ecos-job","version":1,"job":"x"})")), testing::HasSubstr("\"job\""));
+}
+
+TEST(JobRecord, KeepsStepsAndDomainsOfAnyName) {
+  JobRecord record = parse_record(record_version_1).value();
+  EXPECT_EQ(record.energy_by_domain(), (NamedEnergy{{"dram", joules(1000)}, {"package", joules(8000)}}));
+  record.domain_j = {{"fans", joules(5)}, {"job", joules(6)}};
+  record.steps = {{.step = "batch", .energy_j = joules(2)}, {.step = "0", .exit_status = 3}};
+  EXPECT_EQ(parse_record(format_record(record)), record);
+  const auto later =
+      parse_record(R"({"steps":[{"new":{"step":1},"step":"4"}],"job":3,"version":1,"format":"ecos-job"})");
+  EXPECT_EQ(later.value().steps.at(0).step, "4");
+}
+
+TEST(JobRecord, HasRoomForAllItsSteps) {
+  JobRecord record = parse_record(record_version_1).value();
+  record.name = record.tag = std::string(256, '\1');
+  const StepRecord step{"4294967289",
+                        9999999,
+                        Seconds(1798274799.360958),
+                        Seconds(1234567.123456),
+                        255,
+                        joules(12345678901.123455),
+                        joules(-1234567890.123456),
+                        0.123456};
+  record.steps.assign(most_listed_steps + 1, step);
+  EXPECT_LT(format_record(record).size(), max_record_bytes - 4096);
+}
+
+TEST(JobId, IsReadAndWrittenAsSlurmDoes) {
+  for (const char* text : {"60", "60_5", "60+1", "60.2", "60_0.batch", "60+1.0"})
+    EXPECT_EQ(parse_job_id(text).value().to_string(), text);
+  for (const char* text : {"", "0", "-1", "60_", "60_[1-3]", "60+1_2", "60++1", "60.", "60.x", "_5", "4294967296"})
+    EXPECT_THAT(error_of(parse_job_id(text)), testing::HasSubstr("60_5")) << text;
+  const auto names = [](const char* text, const JobRecord& record) { return parse_job_id(text).value().names(record); };
+  const JobRecord task{.job = 63, .array_job = 60, .array_task = 5};
+  const JobRecord component{.job = 61, .het_job = 60};
+  EXPECT_TRUE(names("60", task) && names("63", task) && names("60_5", task) && names("60+1", component));
+  EXPECT_FALSE(names("60_4", task) || names("60+3", task) || names("60+0", component) || names("60_1", component));
+}
+
+TEST(JobSummary, IsPartialWhereANodesRecordEndsEarlyOrIsAnEstimate) {
+  std::array records{parse_record(record_version_1).value(), parse_record(record_version_1).value()};
+  records[1].node = "n2";
+  const auto partial = [&] { return parse_json(job_summary(7, records, 2, "", ReportFormat::json))["partial"]; };
+  records[1].state = "running";
+  records[1].end -= Seconds(2);
+  EXPECT_EQ(partial(), false);
+  records[0].extrapolated_s = Seconds(20);
+  EXPECT_EQ(partial(), true);
+  records[0].extrapolated_s.reset();
+  records[1].end -= Seconds(50);
+  EXPECT_EQ(partial(), true);
 }
 
 TEST(JobRecord, ABadLineIsNamedAndSkipped) {
@@ -91,6 +144,8 @@ TEST(Messages, SurviveFuzzing) {
   std::mt19937 random(1);
   const StepStart start{.facts = {.job = 1, .name = "x"}, .job_cores = {0, 1}, .flags = {JobMode::off, 0.05, "t"}};
   const std::string request = encode_request({"step_start", start});
+  const std::string line =
+      format_record({.job = 1, .domain_j = {{"gpu", joules(1)}}, .gpus = {"a"}, .steps = {{"0"}, {"1"}}});
   int taken = 0;
   for (int round = 0; round < 3000; ++round) {
     const auto decoded = decode_request(mutate(request, random)).and_then([](const Request& each) {
@@ -100,7 +155,7 @@ TEST(Messages, SurviveFuzzing) {
       ++taken;
       EXPECT_LE(decoded->flags.max_slowdown.value_or(0), 0.5);
     }
-    if (const auto record = parse_record(mutate(std::string(record_version_1), random))) {
+    if (const auto record = parse_record(mutate(round % 2 == 0 ? line : std::string(record_version_1), random))) {
       EXPECT_TRUE(parse_record(format_record(*record)));
     }
   }

@@ -1,11 +1,12 @@
 """A private Slurm cluster on emulated nodes, with the plugin and a real ecosd on each."""
 import json
+import os
 import pathlib
 import re
 import signal
 import subprocess
 
-from harness import SOURCE, Daemon, Node, children, end, run, small, wait_for, write_yaml
+from harness import PERF, SOURCE, Daemon, Node, children, end, run, small, wait_for, write_yaml
 
 
 class ClusterNode(Node):
@@ -51,8 +52,9 @@ def read_records(folder):
 
 
 class Cluster:
-    def __init__(self, folder, machines=None, slurm=None, plugin=""):
-        """`machines` maps a node's name to the name and the text of its machine file."""
+    def __init__(self, folder, machines=None, slurm=None, plugin="", accounting=False, newer=None):
+        """`machines` maps a node's name to the name and the text of its machine file. `newer` is the root of another
+        system with its Slurm, and the plugin for it."""
         self.folder = folder
         self.processes = []
         self.shared = folder / "shared"
@@ -62,15 +64,21 @@ class Cluster:
             path.chmod(mode)
         machines = machines or {"n1": ("small", small()), "n2": ("small", small())}
         for kind, text in machines.values():
-            (folder / f"{kind}.yaml").write_text(text)
+            # That system lacks LIKWID.
+            (folder / f"{kind}.yaml").write_text(text + (PERF if newer else ""))
         if slurm:
             (folder / "slurm.extra").write_text(slurm + "\n")
         (folder / "plugin.args").write_text(plugin.format(shared=self.shared))
+        settings = {"ECOS_ACCOUNTING": "1"} if accounting else {}
+        settings |= {"ECOS_SLURM_ROOT": newer[0], "ECOS_PLUGIN": newer[1]} if newer else {}
         nodes = [f"{name}={folder}/{kind}.yaml" for name, (kind, _) in machines.items()]
         self.process = subprocess.Popen(
-            [SOURCE / "scripts/private-cluster", folder, *nodes], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [SOURCE / "scripts/private-cluster", folder, *nodes],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | settings,
         )
-        assert self.process.stdout.readline() == b"ready\n", (folder / "slurmctld.out").read_text()
+        assert self.process.stdout.readline() == b"ready\n", "".join(log.read_text() for log in folder.glob("*.out"))
         self.nodes = [ClusterNode(self, name) for name in machines]
         self.login = [folder / "enter", "login"]
 

@@ -8,7 +8,7 @@ import tempfile
 import pytest
 
 sys.path.insert(0, str(pathlib.Path(__file__).parent))
-pytest.register_assert_rewrite("harness", "cluster")
+pytest.register_assert_rewrite("harness", "cluster", "slurm_calls")
 import cluster  # noqa: E402
 import harness  # noqa: E402
 
@@ -55,6 +55,7 @@ def slurm(root, folder, cleanup):
         cleanup.callback(started.close)
         return started
 
+    start.newer = False
     return start
 
 

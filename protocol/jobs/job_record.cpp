@@ -1,0 +1,257 @@
+#include "ecos/protocol/jobs/job_record.hpp"
+
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+#include <tuple>
+#include <variant>
+
+#include "ecos/base/json.hpp"
+#include "ecos/base/text.hpp"
+
+namespace ecos {
+namespace {
+
+template <class Record, class... Types>
+using MemberOf = std::variant<Types Record::*...>;
+
+template <class Record>
+struct RecordField {
+  std::string_view name;
+  MemberOf<Record, std::string, std::optional<std::string>, std::int64_t, std::optional<std::int64_t>, bool,
+           std::optional<bool>, Seconds, std::optional<Seconds>, std::optional<Energy>, std::optional<Frequency>,
+           std::optional<Power>, std::optional<double>, std::vector<std::string>, NamedEnergy, std::vector<StepRecord>>
+      member;
+};
+
+#define ECOS_EACH(macro, ...) NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(macro, __VA_ARGS__))
+#define ECOS_FIELD(name) RecordField<JobRecord>{#name, &JobRecord::name},
+#define ECOS_STEP_FIELD(name) RecordField<StepRecord>{#name, &StepRecord::name},
+// clang-format off
+constexpr std::array record_fields{
+    ECOS_EACH(ECOS_FIELD, cluster, job, restart, het_job, array_job, array_task, partition, account, uid, user, name,
+              tag, nodes, node, node_type, node_cores, cores, cpus, start, end, state, exit_status, energy_j, scope,
+              package_j, dram_j, apportioned, gaps, coarse, mode, max_slowdown, touched, active_s, capped_s,
+              memory_bound_s, clock_hz, estimated_saving_j, estimated_slowdown, why_untouched, notes)
+    ECOS_EACH(ECOS_FIELD, progress_measure, flops_share, estimated_waiting, imbalance, imbalance_basis, waiting_known_s,
+              work_rank_s, work_mean, work_max, flops_rank_s, flops_mean, flops_max, uncore_capped_s, uncore_cap_hz,
+              power_limited_s, power_limit_w, power_limit_reason, uncounted_s, held_down_s, domain_j, gpus, gpus_shared,
+              confirmed, suspended_s, extrapolated_s, steps)};
+constexpr std::array step_fields{
+    ECOS_EACH(ECOS_STEP_FIELD, step, count, start, elapsed_s, exit_status, energy_j, estimated_saving_j,
+              estimated_slowdown)};
+// clang-format on
+#undef ECOS_STEP_FIELD
+#undef ECOS_FIELD
+#undef ECOS_EACH
+
+/// Stores a JSON value in a member of the fitting type, and refuses any other.
+struct Store {
+  template <class Target, class Value>
+  static bool into(Target& target, Value value) {
+    if constexpr (std::is_same_v<Value, std::nullptr_t>) {
+      return true;
+    } else if constexpr (requires { target.has_value(); }) {
+      return into(target.emplace(), value);
+    } else if constexpr (std::is_same_v<Value, double>) {
+      if constexpr (!std::is_same_v<Target, bool> && std::is_trivially_copyable_v<Target>) {
+        if (std::abs(value) > 1e15) return false;
+        target = Target(value);
+        return true;
+      }
+    } else if constexpr (std::is_same_v<Target, std::vector<std::string>> && std::is_same_v<Value, std::string_view>) {
+      target.emplace_back(value);
+      return true;
+    } else if constexpr (std::is_same_v<Target, bool> == std::is_same_v<Value, bool> &&
+                         std::is_assignable_v<Target&, Value>) {
+      target = value;
+      return true;
+    }
+    return false;
+  }
+};
+
+/// A report reads millions of records, so they are parsed straight into the struct, with no tree in between.
+// NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method): RapidJSON's interface.
+struct RecordReader : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordReader> {
+  JobRecord record;
+  /// The present key, if it is no field of the record.
+  std::string key;
+  std::string format;
+  std::int64_t version = 0;
+  const RecordField<JobRecord>* field = nullptr;
+  std::size_t next = 0;
+  int depth = 0;
+
+  template <class Type>
+  bool field_is() const {
+    return field != nullptr && std::holds_alternative<Type JobRecord::*>(field->member);
+  }
+  bool Key(const char* text, std::size_t size, bool /*copy*/) {
+    const std::string_view name(text, size);
+    if (depth == 1) field = nullptr;
+    // The fields usually come in the table's order.
+    for (std::size_t tried = 0; depth == 1 && tried < record_fields.size() && field == nullptr; ++tried) {
+      const auto& candidate = record_fields.at(next++ % record_fields.size());
+      if (candidate.name == name) field = &candidate;
+    }
+    if (field == nullptr || depth > 1) key = name;
+    return true;
+  }
+  template <class Record, class Value>
+  static bool store(Record& into, const RecordField<Record>& where, Value value) {
+    return std::visit([&](auto member) { return Store::into(into.*member, value); }, where.member);
+  }
+  template <class Value>
+  bool take(Value value) {
+    if (depth > 1 && field_is<NamedEnergy>())
+      return std::is_null_pointer_v<Value> || Store::into(record.domain_j[key], value);
+    if (depth > 2 && field_is<std::vector<StepRecord>>()) {
+      const auto* const known = std::ranges::find(step_fields, key, &RecordField<StepRecord>::name);
+      return depth > 3 || known == step_fields.end() || store(record.steps.back(), *known, value);
+    }
+    if (field) return store(record, *field, value);
+    if (depth == 1 && key == "format") return Store::into(format, value);
+    return depth > 1 || key != "version" || Store::into(version, value);
+  }
+  bool Null() { return take(nullptr); }
+  bool Bool(bool value) { return take(value); }
+  bool Double(double value) { return take(value); }
+  bool Int(int value) { return Double(value); }
+  bool Uint(unsigned value) { return Double(value); }
+  bool Int64(std::int64_t value) { return Double(static_cast<double>(value)); }
+  bool Uint64(std::uint64_t value) { return Double(static_cast<double>(value)); }
+  bool String(const char* text, std::size_t size, bool /*copy*/) { return take(std::string_view(text, size)); }
+  bool StartObject() {
+    const bool in_steps = field_is<std::vector<StepRecord>>() && depth > 1;
+    if (in_steps && depth == 2) record.steps.emplace_back();
+    return (field == nullptr || in_steps || (field_is<NamedEnergy>() && depth == 1)) && ++depth < 32;
+  }
+  bool EndObject(std::size_t /*members*/) { return --depth >= 0; }
+  bool StartArray() {
+    const bool steps = field_is<std::vector<StepRecord>>() && depth != 2;
+    return (field == nullptr || steps || field_is<std::vector<std::string>>()) && ++depth < 32;
+  }
+  bool EndArray(std::size_t /*elements*/) { return --depth >= 0; }
+};
+// NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
+
+template <class Record>
+std::string format_fields(const Record& record, std::span<const RecordField<Record>> fields);
+
+template <class Value>
+std::string format_value(const Value& value) {
+  Json json(value);
+  if (json.is_number_float()) json = std::round(json.get<double>() * 1e6) / 1e6;
+  return to_text(json);
+}
+
+std::string format_value(const NamedEnergy& domains) {
+  std::vector<std::string> parts;
+  for (const auto& [name, energy] : domains) parts.push_back(format_value(name) + ':' + format_value(energy));
+  return parts.empty() ? "null" : '{' + join(parts, ",") + '}';
+}
+
+std::string format_value(const std::vector<StepRecord>& steps) {
+  std::vector<std::string> parts;
+  parts.reserve(steps.size());
+  for (const StepRecord& step : steps) parts.push_back('{' + format_fields<StepRecord>(step, step_fields) + '}');
+  return parts.empty() ? "null" : '[' + join(parts, ",") + ']';
+}
+
+template <class Record>
+std::string format_fields(const Record& record, std::span<const RecordField<Record>> fields) {
+  std::string text;
+  for (const RecordField<Record>& field : fields) {
+    std::string value = std::visit([&](auto member) { return format_value(record.*member); }, field.member);
+    if (value == "[]" && field.name != "notes") value = "null";
+    text += fmt::format(R"({}"{}":{})", text.empty() ? "" : ",", field.name, value);
+  }
+  return text;
+}
+
+}  // namespace
+
+void JobRecord::set_progress(const ProgressSums& sums) {
+  const ProgressFigures figures = sums.figures();
+  progress_measure = figures.progress_measure;
+  flops_share = figures.flops_share;
+  estimated_waiting = figures.estimated_waiting;
+  imbalance = figures.imbalance;
+  imbalance_basis = figures.imbalance_basis;
+  waiting_known_s = estimated_waiting ? std::optional(sums.waiting_known) : std::nullopt;
+  const auto fields = [](const Spread& spread) {
+    using Fields = std::tuple<std::optional<Seconds>, std::optional<double>, std::optional<double>>;
+    return spread.rank_time.count() > 0 ? Fields(spread.rank_time, spread.mean, spread.max) : Fields();
+  };
+  std::tie(work_rank_s, work_mean, work_max) = fields(sums.work);
+  std::tie(flops_rank_s, flops_mean, flops_max) = fields(sums.flops);
+}
+
+ProgressSums JobRecord::progress() const {
+  const auto if_known = [](std::optional<Seconds> time, bool known) {
+    return known ? std::max(time.value_or(Seconds()), Seconds()) : Seconds();
+  };
+  const auto spread = [&](std::optional<Seconds> time, std::optional<double> mean, std::optional<double> max) {
+    return mean && max ? Spread{if_known(time, true), *mean, *max} : Spread();
+  };
+  const Seconds running = if_known(active_s, flops_share.has_value());
+  const Seconds waiting_known = if_known(waiting_known_s, estimated_waiting.has_value());
+  return {.running = running,
+          .in_flops = running * flops_share.value_or(0),
+          .waiting_known = waiting_known,
+          .waited = waiting_known * estimated_waiting.value_or(0),
+          .work = spread(work_rank_s, work_mean, work_max),
+          .flops = spread(flops_rank_s, flops_mean, flops_max)};
+}
+
+NamedEnergy JobRecord::energy_by_domain() const {
+  NamedEnergy domains = domain_j;
+  if (package_j) domains.emplace("package", *package_j);
+  if (dram_j) domains.emplace("dram", *dram_j);
+  if (energy_j && (scope == "node" || scope == "psys")) domains.emplace(scope, *energy_j);
+  return domains;
+}
+
+std::uint64_t JobRecord::fingerprint() const {
+  // By way of the microseconds that a line holds, so that a record equals its own line.
+  return std::hash<std::string>()(
+      fmt::format("{}\n{}\n{}\n{}\n{}", cluster, job, restart, node, std::llround(start.count() * 1e6) / 1000));
+}
+
+std::string format_record(const JobRecord& record) {
+  return fmt::format(R"({{"format":"ecos-job","version":{},{}}})"
+                     "\n",
+                     job_record_version, format_fields<JobRecord>(record, record_fields));
+}
+
+Result<JobRecord> parse_record(std::string_view line) {
+  if (line.size() > max_record_bytes) return bad_input("longer than any record ({} bytes)", max_record_bytes);
+  RecordReader reader;
+  rapidjson::MemoryStream stream(line.data(), line.size());
+  const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<rapidjson::kParseFullPrecisionFlag>(stream, reader);
+  if (reader.version > job_record_version) {
+    return bad_input("the record has version {}; read it with a newer ECOS", reader.version);
+  }
+  if (parsed.Code() == rapidjson::kParseErrorTermination)
+    return bad_input("{} has a wrong value", quote(reader.field ? reader.field->name : reader.key));
+  if (parsed.IsError()) return bad_input("not a whole line of JSON; a crash may have cut it off");
+  if (reader.format != "ecos-job" || reader.version < 1) return bad_input("not an ECOS job record");
+  const JobRecord& record = reader.record;
+  if (record.job <= 0 || record.nodes < 1 || record.cores < 0 || record.end < record.start ||
+      record.energy_j.value_or(Energy()) < Energy()) {
+    return bad_input("the job's id, size, times or energy are not possible");
+  }
+  return std::move(reader.record);
+}
+
+void to_json(Json& json, const JobRecord& value) { json = Json::parse(format_record(value)); }
+
+void from_json(const Json& json, JobRecord& value) {
+  Result<JobRecord> record = parse_record(to_text(json));
+  if (!record) throw std::invalid_argument(record.error().message);
+  value = std::move(*record);
+}
+
+}  // namespace ecos

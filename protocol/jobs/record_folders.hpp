@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "ecos/files/files.hpp"
+#include "ecos/protocol/jobs/job_record.hpp"
+
+// Where records lie in a folder, and reading them. docs/formats.md has the layout.
+namespace ecos {
+
+/// A job's records are kept for a while in .recent/JOB, where its summary finds them without reading every node's file.
+inline constexpr std::string_view recent_folder = ".recent";
+/// For root: the exact twins of those records in which users are shown an estimate.
+inline constexpr std::string_view exact_folder = ".exact";
+inline constexpr std::string_view exact_ending = ".exact";
+/// With `jobs.private`, users/UID is what that user has of the shared folder.
+inline constexpr std::string_view users_folder = "users";
+
+using RecordVisitor = std::function<void(const JobRecord&)>;
+using Complain = std::function<void(const std::string&)>;
+
+/// Hands over the records of a file, or those of a folder that the caller may see, in memory that does not grow with
+/// them. A record may come more than once, the most exact first. A line that cannot be read goes to `complain` with its
+/// place, and reading goes on.
+Result<> for_each_record(const std::string& path, const RecordVisitor& visit, const Complain& complain);
+Result<> for_each_record_in(const Fd& file, const std::string& path, const RecordVisitor& visit,
+                            const Complain& complain);
+
+/// Fails unless the folder is that user's own.
+Result<Fd> open_user_folder(const Fd& shared, std::int64_t uid);
+
+/// The records that lie in .recent now. It blocks for as long as the file system does.
+std::vector<JobRecord> read_recent_records(const std::string& shared_records, std::int64_t job, std::int64_t uid);
+
+}  // namespace ecos
