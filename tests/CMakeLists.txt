@@ -36,6 +36,16 @@ foreach(file ${system_tests})
   endforeach()
 endforeach()
 
+# These take a minute or more each.
+set_tests_properties(
+  gpus.a_failing_card_delays_nothing_and_spoils_only_its_own_job
+  scorecard.measured_curves_with_both_knobs
+  scorecard.measured_hazards
+  scorecard.measured_parallel_jobs_and_hazards_with_both_knobs
+  scorecard.modelled_hazards
+  scorecard.parallel_jobs_and_hazards_with_both_knobs
+  PROPERTIES LABELS slow)
+
 # Other tests would starve these tests' emulated nodes. Late counters make the daemon lift its caps, late meters spoil
 # a short run's probes, and slow registers widen the race with likwid-perfctr that docs/operating.md describes.
 set_tests_properties(

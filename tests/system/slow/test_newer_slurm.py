@@ -1,11 +1,14 @@
-"""The plugin builds against the headers of a newer Slurm than the one that is installed."""
+"""The plugin builds against Slurm 24.11, and runs on the Slurm of Debian sid."""
 import fcntl
-import json
+import functools
 import re
-import shlex
 
 import pytest
-from harness import BUILD, SOURCE, run
+import test_accounting
+import test_slurm
+import test_slurm_database
+from harness import BUILD, run
+from newer_root import build_plugin, newer_slurm
 
 HOME = BUILD / "slurm-trixie"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -40,35 +43,9 @@ def fetch_headers():
     return HOME / "package/usr/include"
 
 
-def plugin_compiler():
-    """The compiler and the flags that CMake uses for the plugin."""
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
-    words = next(shlex.split(each["command"]) for each in commands if "spank_ecos.dir" in each["command"])
-    return words[: words.index("-o")]
-
-
 def test_the_plugin_builds_against_slurm_24_11(folder):
-    headers = fetch_headers()
-    (folder / "all.cpp").write_text(
-        "".join(f'#include "{path}"\n' for path in sorted(SOURCE.glob("plugin-slurm/*.cpp")))
-    )
-    compiler = plugin_compiler()
     plugin = folder / "spank_ecos.so"
-    run(
-        *compiler,
-        # -I is searched before the installed headers, and does not hide warnings.
-        f"-I{headers}",
-        "-O0",
-        "-shared",
-        f"-Wl,--version-script={SOURCE}/plugin-slurm/exports.map",
-        folder / "all.cpp",
-        BUILD / "lib/libecos_protocol.a",
-        BUILD / "lib/libecos_base.a",
-        "-lfmt",
-        "-o",
-        plugin,
-    )
-
+    build_plugin(fetch_headers(), plugin)
     symbols = run("nm", "-D", "--defined-only", plugin).stdout
     assert " T slurm_spank_init\n" in symbols
     address = int(re.search(r"^(\w+) R plugin_version$", symbols, re.M)[1], 16)
@@ -77,3 +54,38 @@ def test_the_plugin_builds_against_slurm_24_11(folder):
     ).stdout
     _, minor, major, _ = bytes.fromhex(dump.splitlines()[-1].split()[1])
     assert (major, minor) == (24, 11)
+
+
+@pytest.fixture
+def newer(slurm):
+    start = functools.partial(slurm, newer=newer_slurm())
+    start.newer = True
+    return start
+
+
+def run_again(test, newer, folder, **arguments):
+    if "folder" in test.__code__.co_varnames[: test.__code__.co_argcount]:
+        arguments["folder"] = folder
+    test(newer, **arguments)
+
+
+@pytest.mark.parametrize("flags", ["", "PrologFlags=Alloc"])
+def test_a_node_without_a_step_gets_its_record(newer, flags):
+    test_accounting.test_a_node_without_a_step_gets_its_record(newer, flags)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name, test in vars(test_accounting).items() if name.startswith("test_") and not vars(test)],
+)
+def test_the_books_are_right(newer, folder, name):
+    run_again(getattr(test_accounting, name), newer, folder)
+
+
+@pytest.mark.parametrize("name", ["srun_sbatch_and_salloc_give_one_summary", "requeue_scancel_and_a_killed_slurmstepd"])
+def test_jobs_run_as_on_the_older_one(newer, name):
+    getattr(test_slurm, f"test_{name}")(newer)
+
+
+def test_energy_goes_into_the_database(newer):
+    test_slurm_database.test_each_jobs_energy_is_written_once(newer)

@@ -3,13 +3,15 @@ import shutil
 
 from cluster import read_records
 from guest import run_in_guest
-from harness import small, write_yaml
+from harness import PERF, small, write_yaml
+from newer_root import newer_slurm
 
 
-def run_script(folder, script, arguments=""):
+def run_script(folder, script, arguments="", *system):
     for name in [script, "guest_helpers.sh"]:
         shutil.copy(pathlib.Path(__file__).with_name(name), folder)
-    (folder / "machine.yaml").write_text(small(cores=4).replace("sockets: 2", "sockets: 1"))
+    machine = small(cores=4, more=PERF if system else "")
+    (folder / "machine.yaml").write_text(machine.replace("sockets: 2", "sockets: 1"))
     write_yaml(
         folder / "ecosd.yaml",
         {
@@ -21,9 +23,8 @@ def run_script(folder, script, arguments=""):
             "metrics": {"listen": "off", "refresh": "1s"},
         },
     )
-    return run_in_guest(
-        folder, f"ecos-sim node --host-cpufreq --machine machine.yaml --workload bandwidth -- bash {script} {arguments}"
-    )
+    node = "ecos-sim node --host-cpufreq --machine machine.yaml --workload bandwidth"
+    return run_in_guest(folder, f"{node} -- bash {script} {arguments}", *system)
 
 
 def test_journal_hotplug_and_shared_policies(root, folder):
@@ -43,3 +44,20 @@ def test_cpu_freq_wins_and_leaves_no_cap(root, folder):
 def test_cpu_freq_where_only_the_cpuset_names_the_cpus(root, folder):
     """Slurm believes in two cores of two threads, so its core 1 is CPUs 2-3 and not the machine's core 1."""
     run_cpu_freq_jobs(folder, "Sockets=1 CoresPerSocket=2 ThreadsPerCore=2")
+
+
+def run_cgroup_jobs(folder, setting, *system):
+    assert "all done" in run_script(folder, "slurm_cgroups.sh", setting, *system)
+    steps, stepless = read_records(folder)
+    assert steps["suspended_s"] > 0 and [step["step"] for step in steps["steps"]] == ["0"]
+    assert (stepless["name"], stepless["state"]) == ("stepless", "ended")
+    assert stepless["mode"] == "off" or "RunInJob" in setting
+
+
+def test_steps_and_suspension_under_cgroup_v2(root, folder):
+    run_cgroup_jobs(folder, "PrologFlags=Contain")
+
+
+def test_the_same_on_a_newer_slurm_without_prolog_and_epilog(root, folder):
+    system, plugin = newer_slurm()
+    run_cgroup_jobs(folder, "PrologFlags=Contain,RunInJob", system, plugin.parent)
