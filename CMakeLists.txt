@@ -16,8 +16,8 @@ include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/install.cmake)
 
-foreach(folder base files process output governor config counters clocks protocol ecosd ecosctl broker-criteria sim units
-               dashboards)
+foreach(folder base files process output sqlite governor config counters clocks protocol reports ecosd ecosctl
+               broker-criteria sim units dashboards)
   add_subdirectory(${folder})
 endforeach()
 if(ECOS_WITH_BROKER)

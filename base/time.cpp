@@ -62,21 +62,25 @@ std::string format_date(Seconds date) {
                      parts.tm_hour, parts.tm_min, parts.tm_sec);
 }
 
-Result<Seconds> parse_date(std::string_view text) {
+Result<Seconds> parse_date(std::string_view text) { return ECOS_TRY(parse_written_date(text)).time; }
+
+Result<WrittenDate> parse_written_date(std::string_view text) {
   DateScanner scan{trim(text)};
   const std::chrono::year year(scan.number(4, 4, 9999));
   const std::chrono::month month(static_cast<unsigned>(scan.number_after("-", 12)));
   const std::chrono::year_month_day day(year, month,
                                         std::chrono::day(static_cast<unsigned>(scan.number_after("-", 31))));
   int seconds = 0;
+  bool has_zone = false;
   if (scan.skip("Tt ")) {
     seconds = scan.time_of_day();
+    has_zone = !scan.rest.empty();
     seconds -= scan.zone();
   }
   if (!scan.good || !scan.rest.empty() || !day.ok()) {
     return bad_input("{} is not a date; write it as 2027-01-10 or 2027-01-10T06:00:00Z", quote(text));
   }
-  return Seconds(std::chrono::sys_days(day).time_since_epoch()) + Seconds(seconds);
+  return WrittenDate{Seconds(std::chrono::sys_days(day).time_since_epoch()) + Seconds(seconds), has_zone};
 }
 
 }  // namespace ecos

@@ -19,4 +19,10 @@ std::string format_date(Seconds date);
 /// Reads "2027-01-10", "2027-01-10 06:00" and "2027-01-10T06:00:00+01:00". Without a zone, the time is UTC.
 Result<Seconds> parse_date(std::string_view text);
 
+struct WrittenDate {
+  Seconds time{};
+  bool has_zone = false;
+};
+Result<WrittenDate> parse_written_date(std::string_view text);
+
 }  // namespace ecos

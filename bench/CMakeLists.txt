@@ -1,5 +1,5 @@
 ecos_library(
-  SOURCES compare.cpp kernels.cpp statistics.cpp sweep.cpp trial.cpp
+  SOURCES compare.cpp kernels.cpp sweep.cpp trial.cpp
   USES base files process output governor counters clocks protocol config
   LINKS Threads::Threads)
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ecos/base/json.hpp"
-#include "ecos/bench/statistics.hpp"
+#include "ecos/base/statistics.hpp"
 #include "ecos/bench/trial.hpp"
 #include "ecos/governor/policy.hpp"
 #include "ecos/output/plot.hpp"

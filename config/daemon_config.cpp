@@ -89,10 +89,12 @@ void read_jobs(Section& section, JobSettings& jobs) {
   section.get_optional("shared_records", jobs.shared_records, absolute_path);
   section.get("keep_months", jobs.keep_months, integer_in(1, 1200));
   section.get("private", jobs.is_private, parse_bool);
+  section.get("control_group", jobs.control_group, percent_in(0, 1));
 }
 
 void read_config(Section& top, DaemonConfig& config) {
   top.get("mode", config.mode, mode_names);
+  config.governor.survey = config.mode == Mode::survey;
   read_policy(top, config.governor);
   top.get("interval", config.interval, parse_interval);
   top.get("counters", config.counters.source, parse_counters);
@@ -106,6 +108,7 @@ void read_config(Section& top, DaemonConfig& config) {
   top.get("uncore", config.uncore, parse_uncore);
   top.get("power_limit", config.power_limit, parse_power_limit);
   top.get_optional("node_type", config.node_type, name_text);
+  top.get("timezone", config.timezone, TimeZone::named);
   top.get("run_dir", config.run_dir, parse_run_dir);
   top.get("state_dir", config.state_dir, absolute_path);
   top.section("trace", [&](Section& trace) {

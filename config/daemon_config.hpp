@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -8,14 +9,16 @@
 #include "ecos/base/event_code.hpp"
 #include "ecos/base/job_mode.hpp"
 #include "ecos/base/parse.hpp"
+#include "ecos/base/survey_budgets.hpp"
+#include "ecos/files/time_zone.hpp"
 #include "ecos/governor/settings.hpp"
 
 namespace ecos {
 
 inline constexpr std::string_view default_config_file = "/etc/ecos/ecosd.yaml";
 
-enum class Mode : std::uint8_t { observe, control };
-inline constexpr Names<Mode, 2> mode_names{{"observe", "control"}};
+enum class Mode : std::uint8_t { observe, survey, control };
+inline constexpr Names<Mode, 3> mode_names{{"observe", "survey", "control"}};
 inline constexpr Names<CounterChoice, 4> counter_names{{"auto", "likwid", "perf", "off"}};
 inline constexpr Names<bool, 2> uncore_names{{"off", "auto"}};
 
@@ -52,6 +55,8 @@ struct JobSettings {
   int keep_months = 24;
   /// An ordinary user sees only their own jobs.
   bool is_private = false;
+  /// The share of jobs that is only monitored.
+  double control_group = 0;
 };
 
 /// ecosd.yaml. docs/configuration.md describes each key.
@@ -64,11 +69,18 @@ struct DaemonConfig {
   bool uncore = false;
   std::optional<Power> power_limit;
   std::optional<std::string> node_type;
+  /// For the days and months of reports.
+  TimeZone timezone;
   std::string run_dir = "/run/ecos";
   std::string state_dir = "/var/lib/ecos";
   MetricsSettings metrics;
   TraceSettings trace;
   JobSettings jobs;
+
+  /// What is left of a slowdown budget in this mode.
+  double within_mode(double budget) const {
+    return mode == Mode::survey ? std::min(budget, survey_max_slowdown) : budget;
+  }
 };
 
 Result<DaemonConfig> parse_daemon_config(std::string_view text, const std::string& name);

@@ -1,9 +1,7 @@
 ecos_library(
   SOURCES control.cpp job.cpp replay.cpp status.cpp check/assessment.cpp check/check.cpp check/survey.cpp
-          report/details.cpp report/groups.cpp report/report.cpp report/slurm_database.cpp report/sources.cpp
-          report/to_slurm.cpp
           try/experiment.cpp try/proofs.cpp try/running_kernel.cpp try/try.cpp
-  USES base files process output governor counters clocks protocol config)
+  USES base files process output governor counters clocks protocol config reports)
 
 add_executable(ecosctl main.cpp)
 target_link_libraries(ecosctl PRIVATE ecos_ecosctl CLI11::CLI11)

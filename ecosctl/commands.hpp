@@ -2,21 +2,15 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "ecos/base/parse.hpp"
-#include "ecos/protocol/jobs/job_id.hpp"
+#include "ecos/reports/commands.hpp"
 
-// ecosctl's subcommands. Each returns its exit status.
+// ecosctl's subcommands for a node. Each returns its exit status.
 namespace ecos::ctl {
 
 inline constexpr Seconds daemon_timeout{5};
 
-/// The flags that every subcommand takes.
-struct Common {
-  std::optional<std::string> config_file;
-  bool json = false;
-};
+using reports::Common;
 
 struct TopOptions {
   Seconds every{1};
@@ -39,39 +33,9 @@ struct OrderOptions {
   std::optional<std::optional<Power>> limit;
 };
 
-enum class Grouping : std::uint8_t { job, user, account, tag, day, month };
-inline constexpr Names<Grouping, 6> grouping_names{{"job", "user", "account", "tag", "day", "month"}};
-
-struct RecordFilter {
-  /// Files or folders; none means those of the config.
-  std::vector<std::string> sources;
-  std::optional<JobId> job;
-  std::optional<std::string> user;
-  std::optional<std::string> tag;
-  /// Of a job's end.
-  std::optional<Seconds> since;
-  std::optional<Seconds> until;
-};
-
-struct ReportOptions : RecordFilter {
-  Grouping by = Grouping::job;
-  bool csv = false;
-  /// The records themselves, in place of their sums.
-  bool raw = false;
-};
-
-struct ToSlurmOptions : RecordFilter {
-  bool dry_run = false;
-  /// Also where Slurm has a figure of its own.
-  bool overwrite = false;
-  /// Also where some of a job's energy is missing.
-  bool partial = false;
-};
-
-Result<int> to_slurm(const Common& common, ToSlurmOptions options);
-Result<int> report(const Common& common, const ReportOptions& options);
-/// Without an id, these two mean the job that they run in.
+/// Without an id, these three mean the job that they run in.
 Result<int> job(const Common& common, const std::optional<JobId>& id);
+Result<int> explain_job(const Common& common, reports::Selection selection);
 Result<int> progress(const Common& common, const std::optional<JobId>& id, double share);
 Result<int> check(const Common& common);
 Result<int> try_machine(const Common& common, const TryOptions& options);

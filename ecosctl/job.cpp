@@ -2,38 +2,43 @@
 
 #include "ecos/config/salvage.hpp"
 #include "ecos/ecosctl/commands.hpp"
-#include "ecos/ecosctl/report/details.hpp"
 #include "ecos/files/files.hpp"
 #include "ecos/output/table.hpp"
 #include "ecos/protocol/jobs/job_messages.hpp"
 #include "ecos/protocol/jobs/record_sum.hpp"
 #include "ecos/protocol/messages.hpp"
+#include "ecos/reports/views/details.hpp"
 
 namespace ecos::ctl {
 namespace {
 
-Result<JobView> ask_about(const Common& common, std::optional<JobId> id, Request request) {
+Result<JobId> given_or_own(const std::optional<JobId>& id) {
+  if (id) return *id;
   const char* own = std::getenv("SLURM_JOB_ID");
-  if (const auto inside = parse_job_id(own ? own : ""); !id && inside) id = *inside;
-  if (!id) return bad_input("this is not inside a Slurm job; give the job's id");
-  request.body.update({{"job", id->job}, {"id", id->to_string()}});
+  const Result<JobId> inside = parse_job_id(own ? own : "");
+  return inside ? inside : bad_input("this is not inside a Slurm job; give the job's id");
+}
+
+Result<JobView> ask_about(const Common& common, const std::optional<JobId>& given, Request request) {
+  const JobId id = ECOS_TRY(given_or_own(given));
+  request.body.update({{"job", id.job}, {"id", id.to_string()}});
   const std::string run_dir = salvage_daemon_config(common.config_file).run_dir;
   const Result<Json> reply = call_daemon(run_dir, request, daemon_timeout);
   if (!reply && !exists(socket_path(run_dir)) && request.type == "job") {
     return fail("ecosd does not run here; ask on one of the job's nodes: srun --jobid {0} --overlap ecosctl job {0}",
-                id->without_step().to_string());
+                id.without_step().to_string());
   }
   JobView view = ECOS_TRY(reply.and_then(decode<JobView>));
   // An older daemon goes by the number alone.
-  if (!id->names(view.record))
+  if (!id.names(view.record))
     return fail("this ecosd knows jobs only by their plain numbers; restart it, or give that");
-  if (id->step) std::erase_if(view.record.steps, [&](const StepRecord& step) { return step.step != id->step; });
-  if (id->step && view.record.steps.empty())
-    return fail("job {} has had no step {} on this node", id->without_step().to_string(), *id->step);
+  if (id.step) std::erase_if(view.record.steps, [&](const StepRecord& step) { return step.step != id.step; });
+  if (id.step && view.record.steps.empty())
+    return fail("job {} has had no step {} on this node", id.without_step().to_string(), *id.step);
   return view;
 }
 
-void print_view(const JobView& view) {
+void print_view(const JobView& view, const TimeZone& zone) {
   const JobRecord& job = view.record;
   fmt::print("Job {} ({}) of {} on {}, CPUs {}: {} {}, ECOS {}, budget {}\n\n", JobId::of(job).to_string(),
              printable(job.name), printable(job.user), printable(job.node), job.cpus,
@@ -59,12 +64,13 @@ void print_view(const JobView& view) {
     fmt::print("Its uncore: capped {} of the time, at {} on average.\n", show_percent(sum.uncore_capped_share(), 0),
                show(sum.mean_uncore_cap()));
   if (!job.touched) fmt::print("Not capped so far: {}.\n", job.why_untouched);
+  if (sum.would_save_share(0)) fmt::print("Control would have saved an estimated {}.\n", sum.describe_survey());
   if (view.progress) {
     fmt::print("Progress: {} by its own report{}.\n", show_percent(view.progress, 0),
                view.estimated_remaining_s ? ", so about " + show(view.estimated_remaining_s) + " to go" : "");
   }
   for (const std::string& note : job.notes) fmt::print("Note: {}.\n", printable(note));
-  if (!job.steps.empty()) fmt::print("\n{}", step_table(merge_steps({&job, 1})));
+  if (!job.steps.empty()) fmt::print("\n{}", reports::step_table(reports::merge_steps({&job, 1}), zone));
 }
 
 }  // namespace
@@ -74,8 +80,14 @@ Result<int> job(const Common& common, const std::optional<JobId>& id) {
   Json json = view;
   json["id"] = JobId::of(view.record).to_string();
   if (common.json) print_json(json);
-  if (!common.json) print_view(view);
+  if (!common.json) print_view(view, reports::zone_of(common, {}));
   return 0;
+}
+
+Result<int> explain_job(const Common& common, reports::Selection selection) {
+  selection.job = ECOS_TRY(given_or_own(selection.job)).without_step();
+  const Result<JobView> view = selection.sources.empty() ? ask_about(common, selection.job, {"job"}) : fail("");
+  return reports::explain(common, selection, view ? std::optional(view->record) : std::nullopt);
 }
 
 Result<int> progress(const Common& common, const std::optional<JobId>& id, double share) {

@@ -1,4 +1,3 @@
-#include "ecos/base/time.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/config/section.hpp"
 #include "ecos/ecosctl/commands.hpp"
@@ -15,40 +14,74 @@ struct Options {
   OrderOptions order;
   std::string trace;
   bool each = false;
-  ReportOptions report;
-  ToSlurmOptions to_slurm;
+  reports::ReportOptions report;
+  reports::ProofOptions proof;
+  reports::Selection explained;
+  reports::ToSlurmOptions to_slurm;
   std::optional<JobId> job;
   double progress = 0;
 };
 
-void add_records_flag(CLI::App& app, RecordFilter& filter) {
-  app.add_option("--records", filter.sources, "A file or folder of records; those of the config by default")
+void add_source_flags(CLI::App& app, reports::Selection& selection) {
+  app.add_option("--records", selection.sources, "A file or folder of records; those of the config by default")
       ->type_name("PATH")
       ->allow_extra_args(false);
+  app.add_flag("--no-index", selection.no_index, "Read all records afresh, and keep no index of them");
+  add_value(app, "--timezone", selection.timezone, TimeZone::named,
+            "For dates, days and months: such as Europe/Berlin, or local; the config's timezone or UTC by default");
 }
 
-void add_to_slurm_flags(CLI::App& app, ToSlurmOptions& options) {
+void add_filter_flags(CLI::App& app, reports::Selection& selection) {
+  add_value(app, "--user", selection.user, any_text, "Only this user's jobs");
+  add_value(app, "--account", selection.account, any_text, "Only this account's jobs");
+  add_value(app, "--partition", selection.partition, any_text, "Only this partition's jobs");
+  add_value(app, "--tag", selection.tag, any_text, "Only jobs with this --ecos-tag");
+  add_value(app, "--since", selection.since, any_text,
+            "Only jobs that ended on or after this date, such as 2027-01-10");
+  add_value(app, "--until", selection.until, any_text, "Only jobs that ended before this date");
+  add_value(app, "--month", selection.month, any_text, "Only jobs that ended in this month: 2027-01, this or last");
+  add_source_flags(app, selection);
+}
+
+void add_to_slurm_flags(CLI::App& app, reports::ToSlurmOptions& options) {
   add_value(app, "id,--job", options.job, parse_job_id, "Only this job, or this array's tasks");
-  add_value(app, "--since", options.since, parse_date,
-            "Jobs that ended on or after this date (UTC); by default those of the last 7 days");
-  add_records_flag(app, options);
+  add_value(app, "--since", options.since, any_text,
+            "Jobs that ended on or after this date; by default those of the last 7 days");
+  add_source_flags(app, options);
   app.add_flag("--dry-run", options.dry_run, "Show what would be written, and write nothing");
   app.add_flag("--overwrite", options.overwrite, "Replace an energy that Slurm already has");
   app.add_flag("--partial", options.partial, "Also write jobs of which some nodes have no figure");
 }
 
-void add_report_flags(CLI::App& app, ReportOptions& report) {
+void add_rate_flags(CLI::App& app, const std::string& flag, reports::RateOption& rate, const std::string& help) {
+  CLI::Option* value =
+      app.add_option(flag, rate.value, help + ", or a CSV file with a time series")->type_name("RATE|FILE");
+  app.add_option(flag + "-column", rate.column, "A part of the heading of that file's column")->needs(value);
+}
+
+void add_report_flags(CLI::App& app, reports::ReportOptions& report) {
   add_value(app, "id,--job", report.job, parse_job_id,
             "Only this job, with its steps: 60, an array's task 60_5, a component 60+1 or a step 60.2");
-  add_value(app, "--by", report.by, grouping_names, "A row for each job (default), user, account, tag, day or month");
-  add_value(app, "--user", report.user, any_text, "Only this user's jobs");
-  add_value(app, "--tag", report.tag, any_text, "Only jobs with this --ecos-tag");
-  add_value(app, "--since", report.since, parse_date,
-            "Only jobs that ended on or after this date, such as 2027-01-10 (UTC)");
-  add_value(app, "--until", report.until, parse_date, "Only jobs that ended before this date");
-  add_records_flag(app, report);
+  add_value(app, "--by", report.by, reports::parse_keys,
+            "A row for each job (default), user, account, partition, cluster, tag, day or month; or several, as in "
+            "account,partition");
+  add_filter_flags(app, report);
+  add_value(
+      app, "--pue", report.pue, [](std::string_view text) { return parse_number(text, 1, 10); },
+      "The facility's energy over the measured, such as 1.3");
+  add_rate_flags(app, "--price", report.price, "Such as 0.25EUR/kWh");
+  add_rate_flags(app, "--carbon", report.carbon, "Such as 300g/kWh");
+  app.add_option("--html", report.html, "Write a report with charts into this file, by account unless --by")
+      ->type_name("FILE");
   app.add_flag("--csv", report.csv, "Print CSV");
   app.add_flag("--raw", report.raw, "Print the matching records themselves, as JSON Lines");
+  app.add_flag("--idle", report.idle, "Put idle and unallocated energy among the rows of --csv, --json and --raw too");
+}
+
+void add_proof_flags(CLI::App& app, reports::ProofOptions& proof) {
+  add_filter_flags(app, proof);
+  add_value(app, "--precision", proof.precision, percent_in(0.001, 0.5),
+            "How closely the saving should be known; 2% by default");
 }
 
 void add_try_flags(CLI::App& app, TryOptions& trial) {
@@ -111,6 +144,14 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
   add_report_flags(
       command("report", "Sum up the energy of jobs that have ended", [&] { return report(common, options.report); }),
       options.report);
+  add_proof_flags(command("proof", "Measure saving and slowdown against the control group; exit 1 with too few jobs",
+                          [&] { return proof(common, options.proof); }),
+                  options.proof);
+  CLI::App& why = command("explain", "Tell in plain words whether ECOS slowed a job",
+                          [&] { return explain_job(common, options.explained); });
+  add_value(why, "id,--job", options.explained.job, parse_job_id,
+            "The job, as Slurm writes it; by default the one that this runs in");
+  add_source_flags(why, options.explained);
   add_to_slurm_flags(command("to-slurm", "Write the energy of jobs that have ended into Slurm's database",
                              [&] { return to_slurm(common, options.to_slurm); }),
                      options.to_slurm);

@@ -58,8 +58,8 @@ class Replayer {
       return;
     }
     fmt::print("{} samples through policy {}: {} of the decisions cap, against {} as recorded.\n", samples_,
-               policy_names.of(config_.governor.policy), show_percent(share(capped_)),
-               show_percent(share(recorded_capped_)));
+               config_.governor.survey ? "survey" : policy_names.of(config_.governor.policy),
+               show_percent(share(capped_)), show_percent(share(recorded_capped_)));
     if (differing_ == 0) fmt::print("Every decision is identical to the recorded one.\n");
     if (differing_ > 0) fmt::print("{} samples differ, the first being number {}.\n", differing_, *first_difference_);
     if (differing_ > 0 && version_1_samples_ > 0 && config_.governor.policy == PolicyKind::budget) {

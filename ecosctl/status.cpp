@@ -29,7 +29,7 @@ Result<Status> fetch(const Common& common) {
 std::string show_cap(std::optional<Frequency> cap) { return cap ? show(cap) : "none"; }
 
 std::string heading(const Status& status) {
-  std::string activity = "observing";
+  std::string activity = status.mode == "survey" ? "surveying" : "observing";
   if (status.mode == "control") {
     activity = "policy " + status.policy;
     if (status.policy == "budget") activity += ", max slowdown " + show_percent(status.max_slowdown);

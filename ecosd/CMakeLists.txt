@@ -1,9 +1,9 @@
 ecos_library(
   SOURCES daemon.cpp log.cpp node.cpp order_book.cpp recorder.cpp standing_orders.cpp status.cpp
           service/control_socket.cpp service/requests.cpp service/service.cpp service/ticker.cpp
-          jobs/allocations.cpp jobs/job.cpp jobs/jobs.cpp jobs/placement.cpp jobs/processes.cpp jobs/queries.cpp
+          jobs/allocations.cpp jobs/job.cpp jobs/job_metrics.cpp jobs/jobs.cpp jobs/placement.cpp jobs/processes.cpp jobs/queries.cpp
           jobs/views.cpp jobs/wishes.cpp
-          books/disclosure.cpp books/free_energy.cpp books/holders.cpp books/ledger.cpp books/ranks.cpp books/steps.cpp
+          books/disclosure.cpp books/free_energy.cpp books/holders.cpp books/idle.cpp books/ledger.cpp books/ranks.cpp books/steps.cpp
           books/usage.cpp
           records/outbox.cpp records/record_files.cpp records/saved_jobs.cpp records/shared_folder.cpp records/store.cpp
           metrics/catalogue.cpp metrics/exporter.cpp metrics/health.cpp metrics/tally.cpp

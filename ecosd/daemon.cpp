@@ -59,7 +59,8 @@ void Daemon::tick(std::int64_t index) {
   node_.clocks.apply(decision.caps);
   rest_ = std::min(decision.rest, static_cast<int>(longest_rest_between_samples / config_.interval));
 
-  const TickView tick{node_, sample, ran_under_, constraints_, decision, config_.governor.max_slowdown, limit};
+  const TickView tick{
+      node_, sample, ran_under_, constraints_, decision, config_.within_mode(config_.governor.max_slowdown), limit};
   jobs_.account(tick);
   tally_.count(tick);
   if (recorder_) recorder_->record(tick);
@@ -140,7 +141,7 @@ void Daemon::update_constraints() {
   for (Cpu cpu = 0; cpu < constraints_.size(); ++cpu) {
     if (constraints_[cpu].hold) held.add(cpu);
   }
-  if (config_.mode == Mode::control && !limited()) node_.clocks.lift(held, Seconds(0));
+  if (config_.mode != Mode::observe && !limited()) node_.clocks.lift(held, Seconds(0));
   for (Constraint& constraint : constraints_) {
     if (paused()) constraint.hold = Reason::paused;
     if (config_.mode == Mode::observe) constraint.hold = Reason::observing;
@@ -154,6 +155,7 @@ void Daemon::publish() {
            {node_.type, std::string(mode_names.of(config_.mode)), std::string(policy_names.of(config_.governor.policy)),
             std::string(node_.counters.source_name()), node_.clocks.driver()},
            1);
+  page.add("ecos_online_cpus", {}, static_cast<double>(node_.topology.cpus().size()));
   page.add("ecos_paused", {}, paused() ? 1 : 0);
   page.add("ecos_max_slowdown_ratio", {}, config_.governor.max_slowdown);
   page.add("ecos_last_tick_timestamp_seconds", {}, unix_seconds(std::chrono::system_clock::now()));

@@ -6,7 +6,7 @@ namespace ecos {
 namespace {
 
 ClockSettings clock_settings(const DaemonConfig& config) {
-  return {config.floor, config.uncore, config.mode == Mode::control};
+  return {config.floor, config.uncore, config.mode != Mode::observe};
 }
 
 Governor make_governor(const Node& node, const DaemonConfig& config) {

@@ -1,1 +1,1 @@
-ecos_library(SOURCES files.cpp worker.cpp USES base LINKS Threads::Threads)
+ecos_library(SOURCES files.cpp time_zone.cpp worker.cpp USES base LINKS Threads::Threads)

@@ -6,4 +6,5 @@ ecos_library(
           estimator/response.cpp estimator/sockets.cpp
           planner/job_planning.cpp planner/ladder.cpp planner/planner.cpp planner/schedule.cpp
           power/limiter.cpp power/node_power.cpp power/shares.cpp
+          survey/survey.cpp
   USES base)

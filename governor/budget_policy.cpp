@@ -41,7 +41,8 @@ int BudgetPolicy::patience(int ticks) const {
 JobKey BudgetPolicy::key_of(const Constraint& constraint) const {
   Extent extent = constraint.job == 0 ? Extent::unknown : Extent::one_node;
   if (constraint.nodes > 1 || settings_.assume_parallel) extent = Extent::several_nodes;
-  return {constraint.job, constraint.max_slowdown.value_or(settings_.max_slowdown), extent};
+  const double budget = constraint.max_slowdown.value_or(settings_.max_slowdown);
+  return {constraint.job, settings_.survey ? std::min(budget, tuning::survey_budget) : budget, extent};
 }
 
 void BudgetPolicy::sort_into_jobs(const PolicyInput& input) {
@@ -67,7 +68,7 @@ void BudgetPolicy::sort_into_jobs(const PolicyInput& input) {
     const JobKey key = key_of_member(*first);
     const auto last = std::ranges::upper_bound(members_, key, std::less(), key_of_member);
     auto job = std::ranges::find(jobs_, key, &JobControl::key);
-    if (job == jobs_.end()) job = jobs_.emplace(job, key, ++last_serial_);
+    if (job == jobs_.end()) job = jobs_.emplace(job, key, ++last_serial_, settings_.survey);
     job->set_members({first, last});
     first = last;
   }

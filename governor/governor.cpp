@@ -34,7 +34,8 @@ class FixedPolicy final : public Policy {
 
 std::unique_ptr<Policy> make_policy(const Topology& topology, std::span<const ClockDomain> domains,
                                     const GovernorSettings& settings) {
-  if (settings.policy == PolicyKind::budget) return std::make_unique<budget::BudgetPolicy>(topology, domains, settings);
+  if (settings.policy == PolicyKind::budget || settings.survey)
+    return std::make_unique<budget::BudgetPolicy>(topology, domains, settings);
   if (settings.policy == PolicyKind::fixed) return std::make_unique<FixedPolicy>(settings);
   return std::make_unique<ThresholdPolicy>(topology, settings.threshold);
 }
@@ -59,7 +60,9 @@ Cap step_for(const ClockDomain& domain, std::optional<Frequency> limit) {
 }
 
 Governor::Governor(const Topology& topology, const std::vector<ClockDomain>& domains, const GovernorSettings& settings)
-    : Governor(topology, domains, make_policy(topology, domains, settings), settings.platform_power) {}
+    : Governor(topology, domains, make_policy(topology, domains, settings), settings.platform_power) {
+  if (settings.survey) decision_.effects.prospects.resize(topology.cpu_limit());
+}
 
 Governor::Governor(const Topology& topology, std::vector<ClockDomain> domains, std::unique_ptr<Policy> policy,
                    std::optional<Power> platform_power)

@@ -86,6 +86,7 @@ void JobControl::decide(const PolicyInput& input, Sockets& sockets, PhasePool& p
   account_.set_window(static_cast<double>(length));
   charge(sample, lesson);
   report(phases_, sample, schedule_.steady() ? lesson : Lesson(), sockets, effects);
+  if (!effects.prospects.empty()) report_prospects(phases_, sample, sockets, effects);
 
   const bool afresh = review(lesson, length);
   if (window_over || afresh) {
@@ -206,7 +207,7 @@ void JobControl::plan(const Lesson& lesson) {
 
   if (planning_.outdated(phases_, schedule_, account_)) {
     update_estimates();
-    if (uncore_free_ && JobPlanning::move_base(phases_, account_)) update_estimates();
+    if (uncore_free_ && planning_.move_base(phases_, account_)) update_estimates();
     planning_.replan(phases_, schedule_, account_, in_step());
   }
   planning_.choose(phases_, schedule_, account_, learning_.needs_reference());

@@ -26,8 +26,8 @@ struct JobKey {
 class JobControl {
  public:
   /// `serial` tells this job's phases from all others'.
-  JobControl(const JobKey& key, std::uint64_t serial)
-      : key_(key), serial_(serial), learning_(key.extent == Extent::one_node) {}
+  JobControl(const JobKey& key, std::uint64_t serial, bool survey)
+      : key_(key), serial_(serial), learning_(key.extent == Extent::one_node), planning_(survey) {}
 
   const JobKey& key() const { return key_; }
   void set_members(std::span<Member> members) { phases_.set_members(members); }

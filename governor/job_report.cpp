@@ -69,4 +69,14 @@ void report(const JobPhases& phases, const Sample& sample, const Lesson& lesson,
   }
 }
 
+void report_prospects(const JobPhases& phases, const Sample& sample, const Sockets& sockets, Effects& effects) {
+  for (const Member& member : phases.members()) {
+    const ThreadView& view = *member.view;
+    effects.prospects[view.cpu] =
+        view.governed && member.phase != nullptr
+            ? member.phase->forecast.add(sockets.thread_power(view.socket) * sample.elapsed, sample.elapsed)
+            : Prospect();
+  }
+}
+
 }  // namespace ecos::budget

@@ -11,5 +11,7 @@ double estimate_polling(const JobPhases& phases);
 
 /// Writes what the caps did to the job's threads in this sample.
 void report(const JobPhases& phases, const Sample& sample, const Lesson& lesson, Sockets& sockets, Effects& effects);
+/// Writes what control would have done to them.
+void report_prospects(const JobPhases& phases, const Sample& sample, const Sockets& sockets, Effects& effects);
 
 }  // namespace ecos::budget

@@ -8,6 +8,7 @@
 #include "ecos/base/sample.hpp"
 #include "ecos/base/topology.hpp"
 #include "ecos/governor/reason.hpp"
+#include "ecos/governor/survey/prospect.hpp"
 
 namespace ecos {
 
@@ -64,6 +65,8 @@ struct Effects {
   bool known = false;
   /// By CPU, under every policy and also for threads that may not be capped.
   std::vector<ThreadProgress> progress;
+  /// By CPU, and empty outside a survey: what to add to the prospect of its job. It can revise earlier samples.
+  std::vector<Prospect> prospects;
 
   bool operator==(const Effects&) const = default;
 };

@@ -19,6 +19,7 @@ constexpr std::array<Wording, reason_count> wordings{{
     {"observing", "the daemon only observes (mode: observe)"},
     {"paused", "paused by the operator"},
     {"no_job", "no job here asks for ECOS (jobs.default)"},
+    {"job_control_group", "the job was drawn for the site's control group, which is only monitored"},
     {"job_monitor", "the job is only monitored"},
     {"job_off", "ECOS is off for the job"},
     {"job_cpu_freq", "the job sets its own clock with --cpu-freq"},
@@ -34,6 +35,7 @@ constexpr std::array<Wording, reason_count> wordings{{
     {"budget_spent", "the slowdown budget allows no lower clock now"},
     {"within_budget", "saves energy within the slowdown budget"},
     {"waiting", "it waits much for other ranks or the network, so a lower clock costs little"},
+    {"surveying", "at full speed between the survey's trials"},
     {"job_gpus", "a job holds GPUs, whose transfers pass through the uncore"},
     {"power_limit", "the node's power limit sets the clocks"},
 }};

@@ -15,6 +15,7 @@ enum class Reason : std::uint8_t {
   observing,
   paused,
   no_job,
+  job_control_group,
   job_monitor,
   job_off,
   job_cpu_freq,
@@ -30,6 +31,7 @@ enum class Reason : std::uint8_t {
   budget_spent,
   within_budget,
   waiting,
+  surveying,
   job_gpus,
   power_limit,
 };

@@ -24,6 +24,8 @@ struct ThresholdSettings {
 
 struct GovernorSettings {
   PolicyKind policy = PolicyKind::budget;
+  /// In place of the policy: only estimate what `budget` would save.
+  bool survey = false;
   double max_slowdown = 0.03;
   /// The node's power beyond package and DRAM. Nothing means from the node's meter, else 50 W a socket.
   std::optional<Power> platform_power;

@@ -258,6 +258,21 @@ inline constexpr double quiet_traffic = 0.93;
 inline constexpr double quiet_intensity = 0.97;
 inline constexpr double traffic_memory = 512;
 
+// ---- Survey
+
+/// The share of a job's time that a survey may spend. It promises 0.5%, and the rest is for errors in what it is
+/// charged.
+inline constexpr double survey_budget = 0.004;
+/// Share of a window. A trial waits until the job has earned all that it could lose, or this much.
+inline constexpr double survey_reserve = 0.4;
+/// Windows from one trial to the next, in a steady and an unsteady job. From this age on, they are so many times more.
+inline constexpr std::int64_t survey_period = 16;
+inline constexpr std::int64_t unsteady_survey_period = 8;
+inline constexpr std::int64_t survey_maturity = 2048;
+inline constexpr std::int64_t mature_survey_factor = 4;
+/// Share of a window. A parallel job loses what its worst node does, so it has one trial a frame, of at most this loss.
+inline constexpr double survey_loss_in_step = 0.14;
+
 // ---- Pace
 
 /// Samples without a change after which fewer are taken: on an idle node, and under work.

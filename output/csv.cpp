@@ -56,13 +56,19 @@ std::optional<double> CsvTable::number(std::string_view cell) const {
 }
 
 Result<CsvTable> parse_csv(std::string_view bytes, const std::string& name, std::string_view known_column) {
+  auto table = find_csv_table(bytes, [&](const CsvTable& header) { return header.column(known_column).has_value(); });
+  if (!table) return bad_input("{}:1: no header row with a column {}; add one", name, known_column);
+  return std::move(*table);
+}
+
+std::optional<CsvTable> find_csv_table(std::string_view bytes, const std::function<bool(const CsvTable&)>& is_header) {
   const std::string text = plain_text(bytes);
   for (const char separator : {',', ';', '\t', '|'}) {
     // The header is near the top, so a wrong guess costs little.
     for (const CsvRow& header : split_rows(std::string_view(text).substr(0, 8192), separator)) {
-      CsvTable table{.separator = separator};
+      CsvTable table{.headings = header.cells, .separator = separator};
       std::ranges::transform(header.cells, std::back_inserter(table.columns), column_name);
-      if (!table.column(known_column)) continue;
+      if (!is_header(table)) continue;
       table.rows = split_rows(text, separator);
       std::erase_if(table.rows, [&](const CsvRow& row) {
         return row.line <= header.line || row.cells == header.cells || row.cells.front().starts_with('#');
@@ -70,7 +76,7 @@ Result<CsvTable> parse_csv(std::string_view bytes, const std::string& name, std:
       return table;
     }
   }
-  return bad_input("{}:1: no header row with a column {}; add one", name, known_column);
+  return std::nullopt;
 }
 
 std::string csv_line(std::span<const std::string> cells) {

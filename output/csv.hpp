@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,7 +17,8 @@ struct CsvRow {
 };
 
 struct CsvTable {
-  /// In lower case.
+  /// As written, and in lower case.
+  std::vector<std::string> headings;
   std::vector<std::string> columns;
   std::vector<CsvRow> rows;
   char separator = ',';
@@ -29,6 +31,8 @@ struct CsvTable {
 /// Reads CSV as spreadsheets save it: UTF-8 or UTF-16, any line end, commas, semicolons or tabs, quotes, padding and
 /// empty rows. The header is the first row that has `known_column`; titles above it are skipped.
 Result<CsvTable> parse_csv(std::string_view bytes, const std::string& name, std::string_view known_column);
+/// The same, where the header is the first row that passes the test.
+std::optional<CsvTable> find_csv_table(std::string_view bytes, const std::function<bool(const CsvTable&)>& is_header);
 
 /// One line of CSV. Cells are quoted where they need it.
 std::string csv_line(std::span<const std::string> cells);

@@ -43,7 +43,7 @@ std::string Table::to_string() const {
   std::vector<std::size_t> widths(right_aligned_.size());
   for (const auto& row : rows_) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      if (const std::size_t width = characters(row[i]); width <= widest_column) widths[i] = std::max(widths[i], width);
+      if (const std::size_t size = characters(row[i]); size <= widest_column) widths[i] = std::max(widths[i], size);
     }
   }
   std::string text;

@@ -14,14 +14,15 @@ packages_for() {
       echo g++ cmake ninja-build pkg-config likwid libcpupower-dev libsystemd-dev prometheus-cpp-dev libyaml-cpp-dev \
         libhwloc-dev libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev libfuse3-dev libnlopt-dev jq \
         rapidjson-dev libslurm-dev libpugixml-dev libsqlite3-dev libxgboost-dev zlib1g-dev libcurl4-openssl-dev \
-        libmicrohttpd-dev
+        libmicrohttpd-dev tzdata
       ;;
     test)
       echo libgtest-dev libgmock-dev librapidcheck-dev libpfm4-dev python3-pytest linux-cpupower \
-        libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime man-db time openssh-server openssh-client
+        libbenchmark-dev libopenmpi-dev openmpi-bin systemd bubblewrap procps libfaketime man-db time openssh-server openssh-client \
+        chromium chromium-driver python3-selenium
       packages_for cluster
       ;;
-    full) echo debootstrap qemu-system-x86 busybox-static cpio make kmod xz-utils chromium slurmdbd mariadb-server ;;
+    full) echo debootstrap qemu-system-x86 busybox-static cpio make kmod xz-utils slurmdbd mariadb-server ;;
     cluster) echo slurmctld slurmd slurm-client munge iproute2 prometheus util-linux ;;
     package) echo debhelper build-essential lintian ;;
     lint) echo clang-format-22 clang-tidy-22 shellcheck flake8 git ;;

@@ -3,7 +3,7 @@ ecos_library(
           model/lockstep.cpp model/rate_trace.cpp
           node/work_client.cpp node/modelled_kernel.cpp
           score/baselines.cpp score/peers.cpp score/curves.cpp score/fit.cpp score/rank_runs.cpp score/replay.cpp
-          score/replayed_nodes.cpp score/report.cpp score/scorecard.cpp score/uncore.cpp
+          score/replayed_nodes.cpp score/report.cpp score/scorecard.cpp score/survey_score.cpp score/uncore.cpp
           score/suites/applications.cpp score/suites/hazards.cpp score/suites/polling.cpp score/suites/steady.cpp
           score/suites/unsteady.cpp model/modelled_node.cpp
   USES base files process output governor config

@@ -40,8 +40,8 @@ struct RunOptions {
   std::optional<std::string> config_file;
 };
 
-enum class Suite : std::uint8_t { curves, applications, hazards, ranks, traces };
-inline constexpr Names<Suite, 5> suite_names{{"curves", "applications", "hazards", "ranks", "traces"}};
+enum class Suite : std::uint8_t { curves, applications, hazards, ranks, traces, survey };
+inline constexpr Names<Suite, 6> suite_names{{"curves", "applications", "hazards", "ranks", "traces", "survey"}};
 
 struct ScoreOptions {
   /// Nothing means the project's own models.

@@ -31,7 +31,7 @@ void add_score_flags(CLI::App& app, ScoreOptions& score) {
   app.add_option("--curves", score.curves, "A CSV file of measured curves; the shipped models by default")
       ->type_name("FILE");
   add_value(app, "--policy", score.replay.policy, contender_names,
-            "Score only budget, threshold, fixed, stall-clock, cuttlefish, ear or geopm, curve by curve")
+            "Score only budget, threshold, fixed, stall-clock, cuttlefish, ear, geopm or survey, curve by curve")
       ->each([&](const std::string&) { score.one_policy = true; });
   add_value(app, "--stalls", score.replay.instruments.stalls, stall_names,
             "What the stall event counts: tight (default), loose or hidden");
@@ -40,7 +40,8 @@ void add_score_flags(CLI::App& app, ScoreOptions& score) {
   add_value(app, "--seed", score.replay.seed, integer_in(0, std::numeric_limits<std::int64_t>::max()),
             "The first seed; 1 by default");
   add_value(app, "--seeds", score.seeds, integer_in(1, 1000), "How many seeds to average over; 1 by default");
-  add_value(app, "--suite", score.suite, suite_names, "curves (default), applications, hazards, ranks or traces");
+  add_value(app, "--suite", score.suite, suite_names,
+            "curves (default), applications, hazards, ranks, traces or survey");
   app.add_option("--ranks", score.ranks, "For the suite ranks: a CSV file of the curves' MPI runs, rank by rank")
       ->type_name("FILE");
   app.add_option("--traces", score.traces, "For the suite traces: CSV files of programs' instruction rates")

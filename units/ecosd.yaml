@@ -1,7 +1,7 @@
 # Every key is optional; the comments show the defaults. Check a change with `ecosd --check-config`, and apply it with
 # `systemctl reload ecosd`. configuration.md in the documentation describes all keys.
 
-# observe reports energy and caps nothing. Change it to control once `ecosctl check` agrees.
+# observe reports energy and caps nothing. Once `ecosctl check` agrees, survey tells what control would save.
 mode: observe
 
 # auto lets control cap the uncore too, on Intel CPUs. Without this line it is off.
@@ -22,3 +22,4 @@ uncore: auto
 #   default: on
 #   with_gpus: monitor
 #   shared_records: null
+#   control_group: 0%

@@ -2,8 +2,8 @@
 
 #include "ecos/broker-criteria/site.hpp"
 #include "ecos/broker/history/sacct.hpp"
-#include "ecos/broker/history/sqlite.hpp"
 #include "ecos/protocol/jobs/job_record.hpp"
+#include "ecos/sqlite/sqlite.hpp"
 
 namespace ecos::broker {
 

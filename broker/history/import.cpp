@@ -64,6 +64,7 @@ class Importer {
       ++number;
       if (trim(line).empty()) continue;
       const Result<JobRecord> record = parse_record(line);
+      if (record && record->idle()) continue;
       if (record) count(history_.add(*record));
       if (!record) complain(fmt::format("{}:{}: {}", name, number, record.error().message));
     }

@@ -17,6 +17,8 @@ void Disclosure::disclose(Job& job, const DomainEnergy& likely_power, Seconds re
     if (energy) energy = *energy * factor;
   }
   usage.saved = known.saved * factor;
+  usage.prospect = {};
+  usage.prospect.add(known.prospect, factor);
   usage.saved_unknown = usage.saved_unknown || !has_own;
   usage.extrapolated += std::chrono::abs(usage.elapsed - (has_own ? known.elapsed : Seconds()));
 }

@@ -12,7 +12,7 @@ CardShares card_shares(std::span<const GpuSlot> slots, const Node& node) {
   for (const GpuSlot& slot : slots) {
     const Card* card = find_card(node.counters.cards(), slot.position, slot.file);
     const auto reading = card ? std::ranges::find(readings, card->address, &EnergyReading::card) : readings.end();
-    if (reading == readings.end()) {
+    if (card == nullptr || reading == readings.end()) {
       shares.unmetered = true;
       continue;
     }

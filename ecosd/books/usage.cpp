@@ -26,6 +26,14 @@ std::optional<Energy> processor_energy(const Usage& usage) {
   return package ? std::optional(*package + usage.energy[EnergyDomain::dram].value_or(Energy())) : std::nullopt;
 }
 
+/// The rest of the node draws its power for longer.
+std::optional<Energy> net_saving(const Usage& usage, Energy saved, Seconds lost) {
+  const auto processors = processor_energy(usage);
+  if (!processors) return std::nullopt;
+  const Energy rest = std::max(*usage.total() - *processors, Energy());
+  return saved - rest * (usage.active.count() > 0 ? std::min(lost / usage.active, 1.0) : 0);
+}
+
 /// The node contains its parts, so a meter that says otherwise is wrong. An average lags, and a job's shares of the
 /// node and of its sockets differ, so a meter that never failed gets some room.
 bool node_is_believed(const Usage& usage) {
@@ -44,6 +52,14 @@ std::optional<Reason> cause_of_new_cap(const TickView& tick, Cpu cpu) {
       cause = tick.decision.reasons[*domain];
   }
   return cause;
+}
+
+/// True if there was any.
+bool add_reasons(const std::array<double, reason_count>& seconds, ReasonTimes& times) {
+  for (std::size_t i = 0; i < seconds.size(); ++i) {
+    if (seconds.at(i) > 0) times[std::string(name_of(static_cast<Reason>(i)))] += seconds.at(i);
+  }
+  return std::ranges::max(seconds) > 0;
 }
 
 void add_running(const ThreadSample& thread, Seconds elapsed, Usage& usage) {
@@ -89,11 +105,12 @@ bool Usage::incomplete() const {
 
 std::optional<Energy> Usage::estimated_saving(const CapEffects& part) const {
   if (!touched) return Energy();
-  const auto processors = processor_energy(*this);
-  if (saved_unknown || !processors) return std::nullopt;
-  // The rest of the node draws its power for longer.
-  const Energy rest = std::max(*total() - *processors, Energy());
-  return part.saved - rest * (active.count() > 0 ? std::min(part.lost / active, 1.0) : 0);
+  return saved_unknown ? std::nullopt : net_saving(*this, part.saved, part.lost);
+}
+
+std::optional<Energy> Usage::survey_saving(std::size_t budget) const {
+  if (prospect.covered <= Seconds() || prospect.covered < active * least_surveyed_share) return std::nullopt;
+  return net_saving(*this, prospect.saved.at(budget), prospect.lost.at(budget));
 }
 
 std::optional<double> Usage::estimated_slowdown(const CapEffects& part) const {
@@ -122,38 +139,49 @@ UsageCounter::UsageCounter(const TickView& tick)
 
 ThreadSample UsageCounter::add(const CpuSet& cpus, Usage& usage) const {
   const Seconds elapsed = tick_.sample.elapsed;
+  const std::vector<Prospect>& prospects = tick_.decision.effects.prospects;
   ThreadSample uncapped;
-  bool limited = false;
-  std::array<double, reason_count> reasons{};
   for (const Core& core : tick_.node.topology.cores) {
     for (const Cpu cpu : core.cpus) {
       if (!cpus.contains(cpu)) continue;
+      if (!prospects.empty()) usage.prospect.add(prospects[cpu]);
       const ThreadSample& thread = tick_.sample.threads[cpu];
-      const auto domain = tick_.node.domain_of[cpu];
-      const Reason reason = domain ? tick_.decision.reasons[*domain] : Reason::not_writable;
-      const bool active = thread.active(elapsed);
-      const bool capped = tick_.capped(cpu);
-      // A cap that this tick has set counts too, since the job may end before the next.
-      const auto cause = cause_of_new_cap(tick_, cpu);
-      const bool may_run = active || !thread.valid;
-      usage.touched = usage.touched || capped || cause;
-      limited = limited || (cause == Reason::power_limit && may_run);
-      if (!capped && may_run) {
-        reasons.at(static_cast<std::size_t>(tick_.constraints[cpu].hold.value_or(reason))) += elapsed.count();
-      }
-      if (!active) continue;
+      if (!thread.active(elapsed)) continue;
       add_running(thread, elapsed, usage);
       add(cpu, 1, usage);
-      if (capped) add_capping(cpu, usage);
-      if (!capped) uncapped += thread;
+      if (tick_.capped(cpu)) add_capping(cpu, usage);
+      if (!tick_.capped(cpu)) uncapped += thread;
     }
   }
-  for (std::size_t i = 0; i < reasons.size(); ++i) {
-    if (reasons.at(i) > 0) usage.uncapped_for[std::string(name_of(static_cast<Reason>(i)))] += reasons.at(i);
-  }
+  add_causes(cpus, usage);
   add_hindrances(cpus, usage);
-  if (limited && tick_.power_limit) add_power_limit(usage);
   return uncapped;
+}
+
+void UsageCounter::add_causes(const CpuSet& cpus, Usage& usage) const {
+  const Seconds elapsed = tick_.sample.elapsed;
+  std::array<double, reason_count> uncapped{};
+  std::array<double, reason_count> capped{};
+  for (const Core& core : tick_.node.topology.cores) {
+    for (const Cpu cpu : core.cpus) {
+      if (!cpus.contains(cpu)) continue;
+      // A cap that this tick has set counts too, since the job may end before the next.
+      const auto cause = cause_of_new_cap(tick_, cpu);
+      usage.touched = usage.touched || tick_.capped(cpu) || cause;
+      const ThreadSample& thread = tick_.sample.threads[cpu];
+      if (thread.valid && !thread.active(elapsed)) continue;
+      if (cause) capped.at(static_cast<std::size_t>(*cause)) += elapsed.count();
+      if (tick_.capped(cpu)) continue;
+      const auto domain = tick_.node.domain_of[cpu];
+      const Reason reason = domain ? tick_.decision.reasons[*domain] : Reason::not_writable;
+      uncapped.at(static_cast<std::size_t>(tick_.constraints[cpu].hold.value_or(reason))) += elapsed.count();
+    }
+  }
+  add_reasons(uncapped, usage.uncapped_for);
+  if (!add_reasons(capped, usage.capped_for)) return;
+  usage.capped_until = usage.elapsed + usage.suspended;
+  if (!usage.capped_from) usage.capped_from = usage.capped_until;
+  if (capped.at(static_cast<std::size_t>(Reason::power_limit)) > 0 && tick_.power_limit) add_power_limit(usage);
 }
 
 void UsageCounter::add_hindrances(const CpuSet& cpus, Usage& usage) const {
@@ -215,6 +243,13 @@ void UsageCounter::add(Cpu cpu, double share, CapEffects& effects) const {
 void UsageCounter::add_capping(Cpu cpu, Usage& usage) const {
   const Effects& effects = tick_.decision.effects;
   usage.capped += tick_.sample.elapsed;
+  usage.capped_until = usage.elapsed + usage.suspended;
+  if (const Cap core = tick_.cap_of(cpu)) {
+    usage.core_capped += tick_.sample.elapsed;
+    usage.core_cap_cycles += core->si() * tick_.sample.elapsed.count();
+    usage.baseline_cycles +=
+        tick_.node.clocks.domains()[*tick_.node.domain_of[cpu]].baseline.si() * tick_.sample.elapsed.count();
+  }
   if (const Cap uncore = tick_.uncore_cap_of(cpu)) {
     usage.uncore_capped += tick_.sample.elapsed;
     usage.uncore_cycles += uncore->si() * tick_.sample.elapsed.count();

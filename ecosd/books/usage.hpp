@@ -8,6 +8,8 @@
 
 namespace ecos {
 
+using ReasonTimes = std::map<std::string, double, std::less<>>;
+
 /// What caps did to some work. Times are summed over threads.
 struct CapEffects {
   /// Whether a cap was ever in force on one of its CPUs.
@@ -46,8 +48,15 @@ struct Usage : CapEffects {
   bool counted = false;
   Seconds capped{};
   Seconds uncore_capped{};
-  /// The uncore's caps, times how long each held.
+  Seconds core_capped{};
+  /// The caps of each knob, and the baselines of the capped cores, times how long each held.
   double uncore_cycles = 0;
+  double core_cap_cycles = 0;
+  double baseline_cycles = 0;
+  /// Since the job's start: when its first cap was set, and when the last was still in force.
+  std::optional<Seconds> capped_from;
+  std::optional<Seconds> capped_until;
+  Prospect prospect;
   Seconds memory_bound{};
   Seconds busy{};
   double cycles = 0;
@@ -58,8 +67,9 @@ struct Usage : CapEffects {
   /// In elapsed time: how long none of its CPUs had counts, and how long one ran below what ECOS allowed it.
   Seconds uncounted{};
   Seconds held_down{};
-  /// By the name of a reason: how long it kept threads uncapped.
-  std::map<std::string, double, std::less<>> uncapped_for;
+  /// By the name of a reason: how long it kept threads uncapped, and capped.
+  ReasonTimes uncapped_for;
+  ReasonTimes capped_for;
   ProgressSums progress;
 
   /// How long, in elapsed time, a power limit held down one of its clocks, and the last few limits that did.
@@ -81,6 +91,8 @@ struct Usage : CapEffects {
   /// Of a part of the job. The parts' savings add up to the job's.
   std::optional<Energy> estimated_saving(const CapEffects& part) const;
   std::optional<double> estimated_slowdown(const CapEffects& part) const;
+  /// What control would have saved at one of the survey's budgets.
+  std::optional<Energy> survey_saving(std::size_t budget) const;
 };
 
 /// Adds ticks to jobs' usage; all but the energy, which is `Ledger`'s.
@@ -100,6 +112,7 @@ class UsageCounter {
     double slowed = 0;
   };
 
+  void add_causes(const CpuSet& cpus, Usage& usage) const;
   void add_hindrances(const CpuSet& cpus, Usage& usage) const;
   bool held_down(Cpu cpu, const Usage& usage) const;
   void add_power_limit(Usage& usage) const;

@@ -49,6 +49,8 @@ struct Job {
   /// Why the job itself asked for full speed, if it ever did.
   std::string held_because;
   std::set<std::string> notes;
+  /// The control group's share of jobs when it came, or zero if there was none.
+  double control_share = 0;
 
   Usage usage;
   std::vector<StepUsage> step_usage;
@@ -100,6 +102,9 @@ struct Wish {
 /// A step's option beats the job's; then come the environment, the partition's default and the site's. Without a
 /// step, it is the wish for the job's CPUs on which no step runs.
 Wish wish_of(const Job& job, const StepStart* step, const DaemonConfig& config);
+
+/// Whether the job was drawn for the control group. Nothing for one that could not be: it or a step has opted out.
+std::optional<bool> in_control_group(const Job& job, const DaemonConfig& config);
 
 /// Sets every CPU's constraint from the jobs. Where jobs or steps meet, the stricter wins. Returns whether a job wants
 /// the counters for itself.

@@ -47,10 +47,13 @@ void Jobs::recover() {
   if (!same_boot) {
     for (Job& job : jobs_) job.rested.reset();
     while (!jobs_.empty()) close(jobs_.back(), "lost");
+    if (const auto idle = saved->idle ? saved->idle->record(saved->unallocated, saved->uptime, node_) : std::nullopt)
+      store_.add_idle(*idle, true);
     save();
     return;
   }
   ended_ = std::move(saved->ended);
+  idle_ = saved->idle.value_or(IdleSpan::from(saved->unallocated, saved->uptime));
   ledger_.resume(saved->uptime, node_.counters.meters().missed_since(saved->marks), saved->unallocated);
   for (Job& job : jobs_) {
     for (Step& step : job.steps) job.open_entry(step, job.start_date + job.usage.elapsed);
@@ -74,7 +77,9 @@ Result<Job*> Jobs::find_or_add(std::int64_t id, std::optional<Seconds> since) {
   if (const EndedJob* ended = find_ended(id); ended != nullptr && since && ended->uptime > *since)
     return fail("the job has already ended");
   if (jobs_.size() >= most_jobs) return fail("the node has more than {} jobs", most_jobs);
-  return &jobs_.emplace_back(Job{.facts = {.job = id}, .start_uptime = uptime()});
+  return &jobs_.emplace_back(Job{.facts = {.job = id},
+                                 .start_uptime = uptime(),
+                                 .control_share = config_.mode == Mode::control ? config_.jobs.control_group : 0});
 }
 
 Result<> Jobs::start_job(const JobStart& request, Sent sent) {
@@ -111,7 +116,7 @@ Result<Jobs::Begun> Jobs::start_step(const StepStart& request, Sent sent) {
   }
 
   const Wish wish = wish_of(job, &request, config_);
-  if (wish.hold && !request.passive) job.held_because = wish.because;
+  if (wish.hold && wish.hold != Reason::job_control_group && !request.passive) job.held_because = wish.because;
   if (job.notes.size() < most_notes) job.notes.insert(wish.notes.begin(), wish.notes.end());
   save();
   const CpuSet held = wish.hold ? step.cpus : CpuSet();
@@ -205,6 +210,7 @@ void Jobs::close(Job& job, std::string_view state, Sent sent) {
     std::erase_if(ended_, [&](const EndedJob& old) { return old.job == exact.job || now - old.uptime > ended_memory; });
     if (ended_.size() >= most_ended) ended_.erase(ended_.begin());
     ended_.push_back({exact.job, exact.restart, now});
+    idle_pace_.note_job_end();
   }
   jobs_.erase(jobs_.begin() + (&job - jobs_.data()));
 }
@@ -290,7 +296,7 @@ void Jobs::save(Survive survive) {
   next_save_ = after(steady_now(), save_period);
   std::vector<MeterMark> marks = settle(false);
   store_.save(format_saved_jobs({boot_id_, ledger_.settled_at(), store_.trusted_date(), jobs_, ended_, std::move(marks),
-                                 ledger_.unallocated()}),
+                                 ledger_.unallocated(), idle_}),
               survive);
 }
 
@@ -301,8 +307,17 @@ void Jobs::catch_up(const std::function<void()>& take_late_requests) {
   save();
 }
 
+void Jobs::record_idle() {
+  const auto record = idle_.record(ledger_.unallocated(), ledger_.settled_at(), node_);
+  if (record) store_.add_idle(*record, false);
+  idle_ = IdleSpan::from(ledger_.unallocated(), ledger_.settled_at());
+  if (record || !jobs_.empty()) save();
+}
+
 void Jobs::stop() {
-  save(jobs_.empty() ? Survive::crash : Survive::power_loss);
+  settle(false);
+  record_idle();
+  save(Survive::crash);
   store_.stop();
 }
 

@@ -67,7 +67,8 @@ class Jobs {
   JobFigures figures(std::int64_t id, std::optional<std::int64_t> asker) const;
   /// Each job, and then the work outside them if there was any.
   std::vector<WorkStatus> work(std::optional<std::int64_t> asker) const;
-  /// Adds the jobs' series, which makes their energy so far public.
+
+  /// job_metrics.cpp. Adds the jobs' series, which makes their energy so far public, and so does the idle record.
   void write(MetricPage& page);
 
   std::span<const Job> all() const { return jobs_; }
@@ -95,7 +96,9 @@ class Jobs {
   JobRecord public_record(const Job& job, std::string_view state) const;
   void rest(Job& job);
   void close(Job& job, std::string_view state, Sent sent = {});
+  void record_idle();
   void write_unallocated(MetricPage& page);
+  void write_ended(MetricPage& page);
 
   const DaemonConfig& config_;
   Node& node_;
@@ -111,6 +114,8 @@ class Jobs {
   Ranks outside_;
   ProgressSums outside_before_;
   Ledger ledger_{node_};
+  IdleSpan idle_ = IdleSpan::from({}, ledger_.settled_at());
+  IdlePace idle_pace_;
   /// A counter must not fall.
   Amounts published_unallocated_;
   Disclosure disclosure_;

@@ -8,13 +8,20 @@ namespace {
 
 constexpr double least_coarse_share = 0.01;
 
+/// The one that held for longest.
+std::optional<Reason> chief_reason(const ReasonTimes& times) {
+  const auto longest = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
+  return longest == times.end() ? std::nullopt : reason_named(longest->first);
+}
+
 std::string why_untouched(const Job& job, const Usage& usage, const Wish& wish, const DaemonConfig& config) {
   if (config.mode == Mode::observe) return "this site only observes";
   const std::string& own_reason = job.held_because.empty() ? wish.because : job.held_because;
-  const auto longest = std::ranges::max_element(usage.uncapped_for, {}, [](const auto& entry) { return entry.second; });
-  const Reason reason =
-      longest == usage.uncapped_for.end() ? Reason::idle : reason_named(longest->first).value_or(Reason::idle);
+  const Reason reason = chief_reason(usage.uncapped_for).value_or(Reason::idle);
   switch (reason) {
+    case Reason::surveying:
+      return "the site only surveys, and no trial was due";
+    case Reason::job_control_group:
     case Reason::job_monitor:
     case Reason::job_off:
     case Reason::job_cpu_freq:
@@ -81,6 +88,30 @@ std::optional<double> ratio_of(double part, double whole) {
   return whole > 0 ? std::optional(part / whole) : std::nullopt;
 }
 
+void tell_of_caps(const Usage& usage, JobRecord& record) {
+  if (!usage.touched) return;
+  if (usage.counted) record.core_capped_s = usage.core_capped;
+  if (const double seconds = usage.core_capped.count(); seconds > 0) {
+    record.core_cap_hz = hertz(std::round(usage.core_cap_cycles / seconds));
+    record.baseline_hz = hertz(std::round(usage.baseline_cycles / seconds));
+  }
+  record.capped_from_s = usage.capped_from;
+  record.capped_until_s = usage.capped_until;
+  if (const auto reason = chief_reason(usage.capped_for)) record.why_capped = explain(*reason);
+  if (const auto reason = chief_reason(usage.uncapped_for)) record.why_uncapped = explain(*reason);
+}
+
+void tell_of_evidence(const Job& job, const Usage& usage, const DaemonConfig& config, JobRecord& record) {
+  record.site_mode = mode_names.of(config.mode);
+  record.control_group = in_control_group(job, config);
+  if (record.control_group) record.control_share = job.control_share;
+  for (std::size_t i = 0; i < survey_budgets.size(); ++i) {
+    if (const auto saving = usage.survey_saving(i)) record.survey_saving_j.emplace(survey_budget_names[i], *saving);
+  }
+  if (config.mode == Mode::survey && usage.active.count() > 0)
+    record.surveyed_share = std::clamp(usage.prospect.covered / usage.active, 0.0, 1.0);
+}
+
 AgainstFullSpeed against(std::optional<double> now, std::optional<double> full_speed) {
   return {now, full_speed, now && full_speed ? ratio_of(*now, *full_speed) : std::nullopt};
 }
@@ -141,6 +172,8 @@ JobRecord make_record(const Job& job, const Usage& usage, std::string_view state
                    .suspended_s = usage.suspended,
                    .extrapolated_s = std::min(usage.extrapolated, usage.elapsed)};
   tell_of_domains(job, usage, record);
+  tell_of_caps(usage, record);
+  tell_of_evidence(job, usage, config, record);
   tell_of_power_limits(usage, record);
   tell_of_hindrances(usage, wish, config, record);
   record.set_progress(usage.progress);
@@ -152,6 +185,7 @@ JobView make_view(const Job& job, const Node& node, const DaemonConfig& config) 
   Usage so_far = job.usage;
   so_far.energy = job.at_last_page.energy;
   so_far.saved = job.at_last_page.saved;
+  so_far.prospect.saved = job.at_last_page.prospect.saved;
   JobView view{.record = make_record(job, so_far, "running", node, config),
                .progress = job.progress,
                .suspended = job.suspended};

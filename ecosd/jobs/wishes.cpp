@@ -95,9 +95,16 @@ void constrain_rest(std::span<const Job> jobs, const Node& node, const DaemonCon
   }
 }
 
-}  // namespace
+/// From 0 to 1, by SplitMix64, so that all nodes draw the same without a word between them.
+double draw_for(std::int64_t job) {
+  std::uint64_t bits = static_cast<std::uint64_t>(job) * 0x9E3779B97F4A7C15U;
+  bits = (bits ^ bits >> 30U) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ bits >> 27U) * 0x94D049BB133111EBU;
+  return static_cast<double>((bits ^ bits >> 31U) >> 11U) * 0x1p-53;
+}
 
-Wish wish_of(const Job& job, const StepStart* step, const DaemonConfig& config) {
+/// As if there were no control group.
+Wish own_wish(const Job& job, const StepStart* step, const DaemonConfig& config) {
   const JobOptions flags = flags_of(job, step);
   const JobOptions asked = flags.over(step ? step->environment.over(job.environment) : job.environment);
   const auto found = config.jobs.partitions.find(job.facts.partition);
@@ -112,10 +119,29 @@ Wish wish_of(const Job& job, const StepStart* step, const DaemonConfig& config) 
     wish.because = sets_clock ? "--cpu-freq sets the clock" : "the job uses the counters itself";
     if (asked.mode) wish.notes.push_back("--ecos=on has no effect while " + wish.because);
   }
-  if (asked.mode == JobMode::on && config.mode == Mode::observe) {
-    wish.notes.emplace_back("--ecos=on has no effect, because this site only observes");
+  if (asked.mode == JobMode::on && config.mode != Mode::control) {
+    wish.notes.emplace_back(config.mode == Mode::observe ? "--ecos=on has no effect, because this site only observes"
+                                                         : "--ecos=on saves nothing, because this site only surveys");
   }
   choose_budget(asked, partition, config, wish);
+  wish.max_slowdown = config.within_mode(wish.max_slowdown);
+  return wish;
+}
+
+}  // namespace
+
+std::optional<bool> in_control_group(const Job& job, const DaemonConfig& config) {
+  if (job.control_share <= 0 || config.mode != Mode::control) return std::nullopt;
+  if (!job.held_because.empty() || own_wish(job, nullptr, config).hold) return std::nullopt;
+  return draw_for(job.facts.het_job.value_or(job.facts.job)) < job.control_share;
+}
+
+Wish wish_of(const Job& job, const StepStart* step, const DaemonConfig& config) {
+  Wish wish = own_wish(job, step, config);
+  if (wish.hold || in_control_group(job, config) != true) return wish;
+  wish.mode = JobMode::monitor;
+  wish.hold = Reason::job_control_group;
+  wish.because = "it was drawn for the site's control group";
   return wish;
 }
 

@@ -41,6 +41,7 @@ void Tally::count(const TickView& tick) {
   ++ticks_;
   window_length_ += tick.sample.elapsed;
   estimating_ = tick.decision.effects.known;
+  for (const Prospect& prospect : tick.decision.effects.prospects) prospect_.add(prospect);
   if (const auto power = tick.decision.power_limit.power) {
     whole_energy_ += *power * tick.sample.elapsed;
     whole_metered_ += tick.sample.elapsed;
@@ -91,7 +92,8 @@ void Tally::count_duration(Seconds duration) {
 }
 
 void Tally::write(MetricPage& page, const Node& node, const DaemonConfig& config) {
-  estimating_ = estimating_ && config.mode == Mode::control;
+  estimating_ = estimating_ && config.mode != Mode::observe;
+  if (config.mode == Mode::survey) write_survey(page);
   write_energy(page, node);
   // A meter that answered for a moment must not give that moment's power away.
   whole_power_ = whole_metered_ > window_length_ / 2 ? std::optional(whole_energy_ / whole_metered_) : std::nullopt;
@@ -128,6 +130,14 @@ void Tally::write_energy(MetricPage& page, const Node& node) {
     const std::string domain(energy_domain_names.of(labels.first));
     page.add("ecos_energy_joules_total", {domain, labels.second}, sums.first);
     page.add("ecos_energy_gaps_total", {domain, labels.second}, sums.second);
+  }
+}
+
+void Tally::write_survey(MetricPage& page) {
+  for (std::size_t i = 0; i < survey_budgets.size(); ++i) {
+    published_saving_[i] = std::max(published_saving_[i], prospect_.saved[i]);
+    if (prospect_.covered > Seconds())
+      page.add("ecos_survey_saving_joules_total", {std::string(survey_budget_names[i])}, published_saving_[i].si());
   }
 }
 

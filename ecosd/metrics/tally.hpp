@@ -66,6 +66,7 @@ class Tally {
 
   void count_thread(const TickView& tick, Cpu cpu, std::size_t socket);
   void write_energy(MetricPage& page, const Node& node);
+  void write_survey(MetricPage& page);
   void write_sockets(MetricPage& page, const Node& node) const;
   void write_threads(MetricPage& page, const Node& node) const;
   void write_loop(MetricPage& page) const;
@@ -79,6 +80,9 @@ class Tally {
   Seconds whole_metered_{};
   std::optional<Power> whole_power_;
   bool estimating_ = false;
+  /// An estimate can be revised downwards, and a counter must not fall.
+  Prospect prospect_;
+  PerBudget<Energy> published_saving_{};
   std::uint64_t ticks_ = 0;
   /// Since the last sample.
   double rested_ = 0;

@@ -119,8 +119,10 @@ Result<> Outbox::write_local(const RecordPlaces& places) {
   while (const auto entry = first_of(for_local_)) {
     if (const auto content = read_entry(places, entry->name, entry->text)) {
       ECOS_TRY(make_directories(records, 0700));
-      ECOS_TRY(at(records, append_record(ECOS_TRY(open_file(records, O_RDONLY | O_DIRECTORY)), content->exact,
-                                         {places.retention, entry->in_doubt ? &written_local_ : nullptr})));
+      const Fd folder = ECOS_TRY(open_file(records, O_RDONLY | O_DIRECTORY));
+      const Appending how{places.retention, entry->in_doubt ? &written_local_ : nullptr};
+      ECOS_TRY(at(records, content->exact.idle() ? append_idle_record(folder, content->exact, how, 0700)
+                                                 : append_record(folder, content->exact, how)));
       std::unique_lock lock(mutex_);
       const bool shared = entry->shared;
       lock.unlock();
@@ -177,10 +179,9 @@ void Outbox::tell_of_unsafe(const RecordPlaces& places) const {
     }
   }
   if (waiting == 0) return;
-  log(Severity::warning,
-      fmt::format("{} job records are not yet in state_dir, and wait in {}; mend its file system and "
-                  "start ecosd before the next reboot",
-                  waiting, outbox_in(places.run_dir)));
+  log(Severity::warning, fmt::format("{} records are not yet in state_dir, and wait in {}; mend its file system and "
+                                     "start ecosd before the next reboot",
+                                     waiting, outbox_in(places.run_dir)));
 }
 
 }  // namespace ecos

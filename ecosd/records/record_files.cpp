@@ -114,6 +114,13 @@ Result<> append_record(const Fd& folder, const JobRecord& record, const Appendin
   return {};
 }
 
+Result<> append_idle_record(const Fd& folder, const JobRecord& record, Appending how, unsigned mode) {
+  const Fd inner = ECOS_TRY(own_subfolder(folder, idle_folder, mode));
+  ::fchmod(inner.get(), mode);
+  how.ending = idle_ending;
+  return append_record(inner, record, how);
+}
+
 Result<> post_recent(const Fd& folder, const JobRecord& record, bool is_private) {
   const unsigned mode = is_private ? 0700 : 0755;
   const Fd recent = ECOS_TRY(own_subfolder(folder, recent_folder, mode));

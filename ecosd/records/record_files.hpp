@@ -36,6 +36,9 @@ std::optional<std::string> stem_of_month_file(std::string_view name, std::string
 /// it deletes the node's old ones.
 Result<> append_record(const Fd& folder, const JobRecord& record, const Appending& how);
 
+/// The same in the folder's `.idle`, which gets that mode.
+Result<> append_idle_record(const Fd& folder, const JobRecord& record, Appending how, unsigned mode);
+
 /// In a folder that all may write to, a user could have put something in the way.
 Result<> require_own(const Fd& folder, const Fd& file, const std::string& name);
 Result<Fd> own_subfolder(const Fd& folder, std::string_view name, std::optional<unsigned> create_with);

@@ -4,6 +4,7 @@
 
 namespace ecos {
 
+// NOLINTBEGIN(misc-use-internal-linkage): in an unnamed namespace, argument-dependent lookup would miss these.
 /// Version 1 has an array in the order of the domains.
 template <class T>
 void from_json(const Json& json, ByDomain<T>& value) {
@@ -38,21 +39,25 @@ inline void from_json(const Json& json, StepUsage& step) {
   std::size_t place = 0;
   std::apply([&](auto&... fields) { (read_json(json.at(place++), fields), ...); }, saved_fields(step));
 }
+// NOLINTEND(misc-use-internal-linkage)
 
 ECOS_JSON_FIELDS(inline, Spread, rank_time, mean, max)
 ECOS_JSON_FIELDS(inline, ProgressSums, running, in_flops, waiting_known, waited, work, flops)
 ECOS_JSON_FIELDS(inline, Weights, cpus, gpus)
+ECOS_JSON_FIELDS(inline, Prospect, covered, saved, lost)
+ECOS_JSON_FIELDS(inline, IdleSpan, start_date, start_uptime, before)
 ECOS_JSON_FIELDS(inline, Usage, elapsed, energy, apportioned, gaps, touched, counted, active, capped, memory_bound,
                  busy, cycles, stall_cycles, instructions, uncapped_for, lost, saved, lost_unknown, saved_unknown,
                  progress, uncore_capped, uncore_cycles, power_limited, power_limits, unmetered, flops, misses,
-                 uncounted, held_down, interrupted, suspended, stepless, extrapolated, weights, gpus_shared)
+                 uncounted, held_down, interrupted, suspended, stepless, extrapolated, weights, gpus_shared,
+                 core_capped, core_cap_cycles, baseline_cycles, capped_from, capped_until, capped_for, prospect)
 ECOS_JSON_FIELDS(inline, Step, request, cpus, entry)
 ECOS_JSON_FIELDS(inline, Job, facts, flags, environment, step_tag, cpus, steps, start_date, start_uptime, finished,
                  exit_status, progress, held_because, notes, usage, rested, shown, told, posted, confirmed, whole_node,
-                 gpus, knows_gpus, gpus_come_with_node, cards, allocated_uptime, suspended, step_usage)
+                 gpus, knows_gpus, gpus_come_with_node, cards, allocated_uptime, suspended, step_usage, control_share)
 ECOS_JSON_FIELDS(inline, EndedJob, job, restart, uptime, had_epilog)
 ECOS_JSON_FIELDS(inline, MeterMark, path, value, uptime)
-ECOS_JSON_FIELDS(inline, SavedJobs, boot_id, uptime, date, jobs, ended, marks, unallocated)
+ECOS_JSON_FIELDS(inline, SavedJobs, boot_id, uptime, date, jobs, ended, marks, unallocated, idle)
 
 namespace {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ecos/ecosd/books/idle.hpp"
 #include "ecos/ecosd/jobs/job.hpp"
 
 namespace ecos {
@@ -23,6 +24,7 @@ struct SavedJobs {
   /// The meters' readings up to which the energy is counted.
   std::vector<MeterMark> marks;
   DomainEnergy unallocated;
+  std::optional<IdleSpan> idle;
 };
 
 std::string format_saved_jobs(const SavedJobs& saved);

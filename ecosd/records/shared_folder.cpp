@@ -30,6 +30,7 @@ Result<> SharedFolder::for_user(std::int64_t uid, const std::function<Result<>(c
 }
 
 Result<> SharedFolder::append(const JobRecord& shown, const JobRecord& exact, Appending how) const {
+  if (shown.idle()) return append_idle_record(top_, shown, how, is_private_ ? 0700 : 0755);
   if (exact != shown) {
     ECOS_TRY(append_record(ECOS_TRY(own_subfolder(top_, exact_folder, 0700)), exact,
                            {how.retention, how.written, exact_ending, 0600}));

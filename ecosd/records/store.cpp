@@ -125,6 +125,7 @@ void JobStore::maintain() {
 void JobStore::stop() {
   flush();
   local_.drain(stop_patience);
+  shared_.drain(stop_patience / 2);
   outbox_->tell_of_unsafe(places());
 }
 

@@ -14,6 +14,8 @@ class JobStore {
 
   /// `exact` is for root, and `shown` for users. They are written once the next `save` has dropped their job.
   void add(const JobRecord& exact, const JobRecord& shown);
+  /// With `in_doubt`, an earlier daemon may have written it.
+  void add_idle(const JobRecord& record, bool in_doubt) { outbox_->add(places(), record, record, in_doubt); }
   /// Whether the record is on its way.
   bool holds(const JobRecord& record) const { return outbox_->holds(record); }
   /// Replaces `run_dir`/jobs. To survive a power loss, it also replaces `state_dir`/jobs, once the records are safe.

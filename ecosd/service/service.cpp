@@ -23,6 +23,7 @@ std::string summary(const Daemon& daemon) {
   const DaemonConfig& config = daemon.config();
   if (config.mode == Mode::observe) return "observing";
   if (daemon.paused()) return "paused";
+  if (config.mode == Mode::survey) return "surveying";
   return fmt::format("controlling with policy {}", policy_names.of(config.governor.policy));
 }
 

@@ -30,6 +30,7 @@ class Account {
   /// Trials last this many samples, so the account must be able to save up for one.
   void set_window(double samples) { window_ = samples; }
   double window() const { return window_; }
+  double balance() const { return balance_; }
 
   /// The share of time that may be lost from now on.
   double allowance() const {

@@ -20,6 +20,11 @@ class Sockets {
     sockets_[socket].steps[step] += 1;
   }
 
+  /// A running thread's share; zero without a reading.
+  Power thread_power(std::size_t socket) const {
+    return sockets_[socket].power.value_or(Power()) / std::max(sockets_[socket].threads, 1.0);
+  }
+
   /// Adds the sample to what the phase is metering, and tells it its sockets' share of the node's power.
   void meter(Phase& phase, double weight) const;
 

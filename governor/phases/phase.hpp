@@ -9,6 +9,7 @@
 #include "ecos/governor/phases/profile.hpp"
 #include "ecos/governor/planner/traffic.hpp"
 #include "ecos/governor/progress/waiting.hpp"
+#include "ecos/governor/survey/forecast.hpp"
 
 namespace ecos::budget {
 
@@ -104,6 +105,7 @@ struct Phase {
   Charges charges;
   Waiting waiting;
   Response response;
+  Forecast forecast;
 };
 
 }  // namespace ecos::budget

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ecos/governor/survey/survey.hpp"
+
 namespace ecos::budget {
 namespace {
 
@@ -25,14 +27,16 @@ Parts parts_of(const JobPhases& phases) {
 bool JobPlanning::outdated(const JobPhases& phases, const Schedule& schedule, const Account& account) const {
   if (phases.version() != planned_version_ || purpose_ == Purpose::common_reference) return true;
   const std::optional<std::int64_t> age = phases.age();
+  if (survey_)
+    return age && (purpose_ == Purpose::trial || is_survey_slot(schedule.next(*age), schedule, *age, in_step_));
   return age && (*age < tuning::youth || !schedule.steady() || purpose_ == Purpose::trial ||
                  std::abs(account.allowance() - planned_allowance_) > tuning::replanning_change * account.budget());
 }
 
-bool JobPlanning::move_base(const JobPhases& phases, const Account& account) {
+bool JobPlanning::move_base(const JobPhases& phases, const Account& account) const {
   const std::span<Phase* const> all = phases.all();
   const Parts parts = parts_of(phases);
-  const Setting base = best_base(std::span(parts).first(all.size()), account.budget());
+  const Setting base = best_base(std::span(parts).first(all.size()), survey_ ? survey_budgets[1] : account.budget());
   bool moved = false;
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (all[i]->base == base.steps[i]) continue;
@@ -46,7 +50,7 @@ void JobPlanning::replan(const JobPhases& phases, const Schedule& schedule, cons
   const std::span<Phase* const> all = phases.all();
   Parts places = parts_of(phases);
   for (std::size_t i = 0; i < all.size(); ++i)
-    places.at(i).may_try = all[i]->trial_funds > 0 && schedule.calibrated(all[i]->age);
+    places.at(i).may_try = (survey_ || all[i]->trial_funds > 0) && schedule.calibrated(all[i]->age);
   const std::span<const Part> parts(places.data(), all.size());
   in_step_ = in_step;
   planned_version_ = phases.version();
@@ -55,8 +59,8 @@ void JobPlanning::replan(const JobPhases& phases, const Schedule& schedule, cons
   const Limits limits{.allowance = planned_allowance_ / schedule.capped_share(phases.age().value_or(0)),
                       .trial_loss = tuning::trial_risk_budgets * account.budget() + tuning::trial_risk,
                       .in_step = in_step};
-  plan_ = best_plan(parts, limits);
-  trial_ = best_trial(parts, plan_, limits);
+  if (!survey_) plan_ = best_plan(parts, limits);
+  trial_ = survey_ ? survey(phases, parts, schedule, in_step) : best_trial(parts, plan_, limits);
   if (!trial_ || !phases.entangled()) return;
   // A faster thread on the same clock would defeat the trial.
   auto& steps = trial_->setting.steps;
@@ -81,7 +85,7 @@ void JobPlanning::choose(JobPhases& phases, const Schedule& schedule, const Acco
     purpose_ = slot.purpose;
   } else if (needs_reference || phases.has_newcomers() || !schedule.calibrated(age)) {
     purpose_ = Purpose::reference;
-  } else if (trial_is_due(phases, slot, account)) {
+  } else if (trial_is_due(phases, schedule, slot, account)) {
     purpose_ = Purpose::trial;
     setting = trial_->setting;
     on_trial_ = all[trial_->part];
@@ -102,12 +106,17 @@ int JobPlanning::patience(const JobPhases& phases, const Schedule& schedule, int
   for (int windows = 0; windows < most; ++windows) {
     const Slot slot = schedule.next(age, windows + 1);
     if (slot.purpose != Purpose::plan || runs_slow(slot) != slow) return windows;
+    if (survey_ && is_survey_slot(slot, schedule, *phases.age(), in_step_)) return windows;
   }
   return most;
 }
 
-bool JobPlanning::trial_is_due(const JobPhases& phases, const Slot& slot, const Account& account) const {
+bool JobPlanning::trial_is_due(const JobPhases& phases, const Schedule& schedule, const Slot& slot,
+                               const Account& account) const {
   if (!trial_) return false;
+  if (survey_)
+    return is_survey_slot(slot, schedule, phases.age().value_or(0), in_step_) &&
+           survey_affords(phases, *trial_, account);
   const Phase& phase = *phases.all()[trial_->part];
   const Estimate& estimate = phase.estimates[trial_->setting.steps[trial_->part]];
   const bool eager = phase.age < tuning::youth ? !estimate.tried || (slot.spare && !in_step_)
@@ -119,6 +128,7 @@ bool JobPlanning::trial_is_due(const JobPhases& phases, const Slot& slot, const 
 Reason JobPlanning::reason_for(const Phase& phase, std::size_t planned_step, bool settling) const {
   if (!phase.open) return Reason::compute_bound;
   if (&phase == on_trial_) return Reason::probing;
+  if (survey_) return phase.step > 0 ? Reason::probing : Reason::surveying;
   if (phase.step > 0) return phase.polling > tuning::mostly_waiting ? Reason::waiting : Reason::within_budget;
   if (settling) return Reason::new_phase;
   if (planned_step > 0) return Reason::reference;

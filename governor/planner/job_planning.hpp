@@ -12,6 +12,9 @@ namespace ecos::budget {
 /// Chooses each of a job's next windows: a reference, a trial, or a part of the plan.
 class JobPlanning {
  public:
+  /// In a survey, the plan is always full speed.
+  explicit JobPlanning(bool survey) : survey_(survey) {}
+
   /// What the window that is running is for, and the phase whose trial it is.
   Purpose purpose() const { return purpose_; }
   Phase* on_trial() const { return on_trial_; }
@@ -20,7 +23,7 @@ class JobPlanning {
   bool outdated(const JobPhases& phases, const Schedule& schedule, const Account& account) const;
   void discard_plan() { planned_version_ = 0; }
   /// Chooses the steps of the core clock at which the uncore's are to run. True if that changed any.
-  static bool move_base(const JobPhases& phases, const Account& account);
+  bool move_base(const JobPhases& phases, const Account& account) const;
   /// From the phases' present estimates. With `in_step`, other nodes may be choosing too, and the job waits for the
   /// slowest, so the plan keeps to what all of them are likely to choose.
   void replan(const JobPhases& phases, const Schedule& schedule, const Account& account, bool in_step);
@@ -34,9 +37,10 @@ class JobPlanning {
 
  private:
   bool runs_slow(const Slot& slot) const { return slot.turn >= 1 - plan_.slow_share; }
-  bool trial_is_due(const JobPhases& phases, const Slot& slot, const Account& account) const;
+  bool trial_is_due(const JobPhases& phases, const Schedule& schedule, const Slot& slot, const Account& account) const;
   Reason reason_for(const Phase& phase, std::size_t planned_step, bool settling) const;
 
+  bool survey_;
   Plan plan_;
   std::optional<Trial> trial_;
   bool in_step_ = false;

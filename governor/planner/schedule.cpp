@@ -50,7 +50,7 @@ Slot Schedule::next(std::int64_t age, std::int64_t later) const {
   const std::int64_t turned =
       number + (steady() ? static_cast<std::int64_t>(golden(number / frame) * tuning::frame_turn) : 0);
   const std::int64_t place = turned % period(age);
-  Slot slot{.spare = steady() && place % 2 == 1, .turn = golden(number)};
+  Slot slot{.spare = steady() && place % 2 == 1, .turn = golden(number), .number = turned};
   // It keeps each setting for a stretch of the frame, which takes the fewest changes of cap. The stretches' ends
   // vary from frame to frame, so that any share comes out right in the mean.
   if (steady()) slot.turn = (static_cast<double>(turned % frame) - golden(-number / frame)) / (frame - 1);

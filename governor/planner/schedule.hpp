@@ -21,6 +21,8 @@ struct Slot {
   bool spare = false;
   /// From 0 to 1. The window runs at a plan's slow setting if this lies within its share from the top.
   double turn = 0;
+  /// Counts windows alike on all nodes. A common reference has a multiple of a frame.
+  std::int64_t number = 0;
 };
 
 /// Cuts a job's samples into windows, in each of which its steps stay the same. It goes by the samples' numbers, which

@@ -19,7 +19,8 @@ Result<JobId> parse_job_id(std::string_view text) {
   bool valid = true;
   const auto number = [&](std::string_view digits) {
     const std::int64_t value = to_integer(digits).value_or(-1);
-    valid = valid && value >= 0 && value <= UINT32_MAX && digits.find_first_of("+-") == std::string_view::npos;
+    valid = valid && value >= 0 && std::cmp_less_equal(value, UINT32_MAX) &&
+            digits.find_first_of("+-") == std::string_view::npos;
     return value;
   };
   JobId id;

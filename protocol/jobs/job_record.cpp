@@ -5,46 +5,13 @@
 
 #include <algorithm>
 #include <tuple>
-#include <variant>
 
 #include "ecos/base/json.hpp"
 #include "ecos/base/text.hpp"
+#include "ecos/protocol/jobs/record_fields.hpp"
 
 namespace ecos {
 namespace {
-
-template <class Record, class... Types>
-using MemberOf = std::variant<Types Record::*...>;
-
-template <class Record>
-struct RecordField {
-  std::string_view name;
-  MemberOf<Record, std::string, std::optional<std::string>, std::int64_t, std::optional<std::int64_t>, bool,
-           std::optional<bool>, Seconds, std::optional<Seconds>, std::optional<Energy>, std::optional<Frequency>,
-           std::optional<Power>, std::optional<double>, std::vector<std::string>, NamedEnergy, std::vector<StepRecord>>
-      member;
-};
-
-#define ECOS_EACH(macro, ...) NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(macro, __VA_ARGS__))
-#define ECOS_FIELD(name) RecordField<JobRecord>{#name, &JobRecord::name},
-#define ECOS_STEP_FIELD(name) RecordField<StepRecord>{#name, &StepRecord::name},
-// clang-format off
-constexpr std::array record_fields{
-    ECOS_EACH(ECOS_FIELD, cluster, job, restart, het_job, array_job, array_task, partition, account, uid, user, name,
-              tag, nodes, node, node_type, node_cores, cores, cpus, start, end, state, exit_status, energy_j, scope,
-              package_j, dram_j, apportioned, gaps, coarse, mode, max_slowdown, touched, active_s, capped_s,
-              memory_bound_s, clock_hz, estimated_saving_j, estimated_slowdown, why_untouched, notes)
-    ECOS_EACH(ECOS_FIELD, progress_measure, flops_share, estimated_waiting, imbalance, imbalance_basis, waiting_known_s,
-              work_rank_s, work_mean, work_max, flops_rank_s, flops_mean, flops_max, uncore_capped_s, uncore_cap_hz,
-              power_limited_s, power_limit_w, power_limit_reason, uncounted_s, held_down_s, domain_j, gpus, gpus_shared,
-              confirmed, suspended_s, extrapolated_s, steps)};
-constexpr std::array step_fields{
-    ECOS_EACH(ECOS_STEP_FIELD, step, count, start, elapsed_s, exit_status, energy_j, estimated_saving_j,
-              estimated_slowdown)};
-// clang-format on
-#undef ECOS_STEP_FIELD
-#undef ECOS_FIELD
-#undef ECOS_EACH
 
 /// Stores a JSON value in a member of the fitting type, and refuses any other.
 struct Store {
@@ -106,7 +73,8 @@ struct RecordReader : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordRead
   template <class Value>
   bool take(Value value) {
     if (depth > 1 && field_is<NamedEnergy>())
-      return std::is_null_pointer_v<Value> || Store::into(record.domain_j[key], value);
+      return std::is_null_pointer_v<Value> ||
+             Store::into((record.*std::get<NamedEnergy JobRecord::*>(field->member))[key], value);
     if (depth > 2 && field_is<std::vector<StepRecord>>()) {
       const auto* const known = std::ranges::find(step_fields, key, &RecordField<StepRecord>::name);
       return depth > 3 || known == step_fields.end() || store(record.steps.back(), *known, value);
@@ -126,7 +94,8 @@ struct RecordReader : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordRead
   bool StartObject() {
     const bool in_steps = field_is<std::vector<StepRecord>>() && depth > 1;
     if (in_steps && depth == 2) record.steps.emplace_back();
-    return (field == nullptr || in_steps || (field_is<NamedEnergy>() && depth == 1)) && ++depth < 32;
+    const bool expected = field == nullptr || in_steps || (field_is<NamedEnergy>() && depth == 1);
+    return expected && ++depth < 32;
   }
   bool EndObject(std::size_t /*members*/) { return --depth >= 0; }
   bool StartArray() {
@@ -221,6 +190,13 @@ std::uint64_t JobRecord::fingerprint() const {
 }
 
 std::string format_record(const JobRecord& record) {
+  if (record.idle()) {
+    std::vector<RecordField<JobRecord>> fields;
+    for (const std::string_view name : {"node", "node_type", "start", "end", "energy_j", "scope", "domain_j"})
+      fields.push_back(*std::ranges::find(record_fields, name, &RecordField<JobRecord>::name));
+    return fmt::format("{{\"format\":\"ecos-idle\",\"version\":{},{}}}\n", job_record_version,
+                       format_fields<JobRecord>(record, fields));
+  }
   return fmt::format(R"({{"format":"ecos-job","version":{},{}}})"
                      "\n",
                      job_record_version, format_fields<JobRecord>(record, record_fields));
@@ -237,10 +213,11 @@ Result<JobRecord> parse_record(std::string_view line) {
   if (parsed.Code() == rapidjson::kParseErrorTermination)
     return bad_input("{} has a wrong value", quote(reader.field ? reader.field->name : reader.key));
   if (parsed.IsError()) return bad_input("not a whole line of JSON; a crash may have cut it off");
-  if (reader.format != "ecos-job" || reader.version < 1) return bad_input("not an ECOS job record");
+  const bool idle = reader.format == "ecos-idle";
+  if ((reader.format != "ecos-job" && !idle) || reader.version < 1) return bad_input("not an ECOS job record");
   const JobRecord& record = reader.record;
-  if (record.job <= 0 || record.nodes < 1 || record.cores < 0 || record.end < record.start ||
-      record.energy_j.value_or(Energy()) < Energy()) {
+  const bool possible = idle ? record.idle() : record.job > 0 && record.energy_j.value_or(Energy()) >= Energy();
+  if (!possible || record.nodes < 1 || record.cores < 0 || record.end < record.start) {
     return bad_input("the job's id, size, times or energy are not possible");
   }
   return std::move(reader.record);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ecos/base/result.hpp"
+#include "ecos/base/text.hpp"
 #include "ecos/base/units.hpp"
 #include "ecos/protocol/jobs/job_id.hpp"
 #include "ecos/protocol/progress.hpp"
@@ -20,7 +21,7 @@ inline constexpr std::size_t max_record_bytes = 65536;
 /// Users are told of `uncounted_s` and `held_down_s` above this share of their job's time.
 inline constexpr double hindrance_worth_telling = 0.05;
 
-/// By the name of a domain, such as "package" or "gpu".
+/// By the name of a domain, such as "package" or "gpu", or of a survey's budget.
 using NamedEnergy = std::map<std::string, Energy, std::less<>>;
 
 /// A part of its job's figures.
@@ -42,7 +43,8 @@ struct StepRecord {
 inline constexpr std::size_t most_listed_steps = 256;
 inline constexpr std::string_view later_steps = "later";
 
-/// One job on one node. Field names are the JSON keys; docs/formats.md describes each.
+/// One job on one node, or what no job used there for a while. Field names are the JSON keys; docs/formats.md describes
+/// each.
 struct JobRecord {
   std::string cluster;
   std::int64_t job = 0;
@@ -104,6 +106,19 @@ struct JobRecord {
   std::optional<Seconds> extrapolated_s;
   std::vector<StepRecord> steps;
 
+  std::optional<std::string> site_mode;
+  std::optional<bool> control_group;
+  std::optional<double> control_share;
+  NamedEnergy survey_saving_j;
+  std::optional<double> surveyed_share;
+  std::optional<Seconds> core_capped_s;
+  std::optional<Frequency> core_cap_hz;
+  std::optional<Frequency> baseline_hz;
+  std::optional<Seconds> capped_from_s;
+  std::optional<Seconds> capped_until_s;
+  std::optional<std::string> why_capped;
+  std::optional<std::string> why_uncapped;
+
   std::optional<std::string> progress_measure;
   std::optional<double> flops_share;
   std::optional<double> estimated_waiting;
@@ -120,6 +135,11 @@ struct JobRecord {
   /// Sets all of the last group of fields.
   void set_progress(const ProgressSums& sums);
   ProgressSums progress() const;
+  bool idle() const { return job == 0; }
+  /// By the site's name for its type of node.
+  bool simulated() const { return lower_case(node_type).find("simulated") != std::string::npos; }
+  /// By which it counts in a day or a month. Idle time is recorded just after each hour.
+  Seconds date() const { return idle() ? start : end; }
   /// Without the time that it was suspended.
   Seconds elapsed() const { return std::max(end - start - suspended_s.value_or(Seconds()), Seconds()); }
   /// `domain_j`, also of a record that lacks it.

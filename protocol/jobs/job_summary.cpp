@@ -45,6 +45,9 @@ std::string describe_effect(const Merged& merged, const JobRecord& first) {
   if (sum.power_limited.count() > 0)
     return fmt::format("a power limit held its clocks down for {}, so saving and slowdown are unknown",
                        show(sum.power_limited));
+  if (first.site_mode == "survey")
+    return fmt::format("the site's survey tried lower clocks, at an estimated {} slower",
+                       show_percent(sum.estimated_slowdown(), 2));
   if (!sum.estimated_slowdown()) return "the site's policy does not estimate saving or slowdown";
   const std::string saving = sum.estimated_saving_share()
                                  ? fmt::format("{} of the energy saved ({})",
@@ -52,6 +55,22 @@ std::string describe_effect(const Merged& merged, const JobRecord& first) {
                                  : "saving unknown";
   return fmt::format("estimated: {}, {} slower (budget {})", saving, show_percent(sum.estimated_slowdown()),
                      show_percent(first.max_slowdown));
+}
+
+void add_figures(const Merged& merged, const JobRecord& first, std::vector<std::string>& lines) {
+  const RecordSum& sum = merged.sum;
+  if (sum.domains.contains("gpu")) lines.push_back("  by domain: " + sum.describe_domains());
+  if (sum.suspended.count() > 0)
+    lines.push_back(fmt::format("  suspended for {} more, in which its CPUs were not charged", show(sum.suspended)));
+  lines.push_back(fmt::format("  mean power {}, mean clock {}, capped {} of the time", show(sum.mean_power()),
+                              show(sum.mean_clock()), show_percent(sum.capped_share(), 0)));
+  if (sum.mean_uncore_cap()) {
+    lines.push_back(fmt::format("  uncore capped {} of the time, at {} on average",
+                                show_percent(sum.uncore_capped_share(), 0), show(sum.mean_uncore_cap())));
+  }
+  lines.push_back("  " + describe_effect(merged, first));
+  if (sum.would_save_share(0)) lines.push_back("  estimated: control would have saved " + sum.describe_survey());
+  lines.push_back("  " + sum.progress().describe());
 }
 
 Json summary_json(std::int64_t job, const Merged& merged, std::int64_t nodes) {
@@ -89,6 +108,8 @@ Json summary_json(std::int64_t job, const Merged& merged, std::int64_t nodes) {
                {"imbalance_basis", progress.imbalance_basis},
                {"why_untouched", merged.reasons},
                {"notes", merged.notes}});
+  for (std::size_t i = 0; i < survey_budgets.size(); ++i)
+    json["survey_saving"][std::string(survey_budget_names[i])] = sum.would_save_share(i);
   return json;
 }
 
@@ -118,6 +139,7 @@ std::string job_summary(std::int64_t job, std::span<const JobRecord> records, st
       !records.empty() && records.front().array_job ? JobId::of(records.front()).to_string() : std::to_string(job);
   if (format == ReportFormat::json) {
     Json json = summary_json(job, merged, nodes);
+    if (!records.empty()) json["control_group"] = records.front().control_group;
     json.update({{"id", id}, {"partial", partial}});
     json["missing"] = covered < nodes ? Json(missing) : Json();
     return to_text(json);
@@ -135,17 +157,7 @@ std::string job_summary(std::int64_t job, std::span<const JobRecord> records, st
           fmt::format("  only {} of the nodes' time is measured here, so the true total may be far from this",
                       show_percent(merged.measured, 0)));
     }
-    if (sum.domains.contains("gpu")) lines.push_back("  by domain: " + sum.describe_domains());
-    if (sum.suspended.count() > 0)
-      lines.push_back(fmt::format("  suspended for {} more, in which its CPUs were not charged", show(sum.suspended)));
-    lines.push_back(fmt::format("  mean power {}, mean clock {}, capped {} of the time", show(sum.mean_power()),
-                                show(sum.mean_clock()), show_percent(sum.capped_share(), 0)));
-    if (sum.mean_uncore_cap()) {
-      lines.push_back(fmt::format("  uncore capped {} of the time, at {} on average",
-                                  show_percent(sum.uncore_capped_share(), 0), show(sum.mean_uncore_cap())));
-    }
-    lines.push_back("  " + describe_effect(merged, records.front()));
-    lines.push_back("  " + sum.progress().describe());
+    add_figures(merged, records.front(), lines);
     if (covered < nodes) lines.push_back(fmt::format("  the other nodes are left out: {}", missing));
   }
   for (const std::string& note : merged.notes) lines.push_back("  note: " + note);

@@ -9,18 +9,6 @@
 namespace ecos {
 namespace {
 
-/// With `others_closed`, a file that the caller may not read is no fault.
-void read_record_folder(const Fd& folder, const std::string& path, std::string_view ending, bool others_closed,
-                        const RecordVisitor& visit, const Complain& complain) {
-  for (const std::string& name : list_directory(folder)) {
-    if (!name.ends_with(ending) || (others_closed && ::faccessat(folder.get(), name.c_str(), R_OK, 0) != 0)) continue;
-    const Result<> read = at(printable(path), open_plain_file(folder, name, O_RDONLY)).and_then([&](const Fd& file) {
-      return for_each_record_in(file, fmt::format("{}/{}", path, name), visit, complain);
-    });
-    if (!read) complain(read.error().message);
-  }
-}
-
 void add_recent(const Fd& top, std::int64_t job, std::vector<JobRecord>& records) {
   const auto folder = open_subfolder(top, std::string(recent_folder)).and_then([&](const Fd& recent) {
     return open_subfolder(recent, std::to_string(job));
@@ -38,6 +26,29 @@ void add_recent(const Fd& top, std::int64_t job, std::vector<JobRecord>& records
 }
 
 }  // namespace
+
+Result<Fd> RecordFile::open() const {
+  return at(printable(path.substr(0, path.size() - name.size() - 1)), open_plain_file(folder, name, O_RDONLY));
+}
+
+void for_each_record_file(const Fd& folder, const std::string& path,
+                          const std::function<void(const RecordFile&)>& visit) {
+  const auto visit_in = [&](const Fd& inner, const std::string& place, std::string_view ending, bool some_closed) {
+    for (const std::string& name : list_directory(inner)) {
+      if (!name.ends_with(ending) || (some_closed && ::faccessat(inner.get(), name.c_str(), R_OK, 0) != 0)) continue;
+      visit({inner, name, fmt::format("{}/{}", place, name), ending == exact_ending, ending == idle_ending});
+    }
+  };
+  for (const auto& [name, ending] : {std::pair(exact_folder, exact_ending), std::pair(idle_folder, idle_ending)}) {
+    if (const auto inner = open_subfolder(folder, std::string(name)))
+      visit_in(*inner, fmt::format("{}/{}", path, name), ending, false);
+  }
+  const uid_t uid = ::geteuid();
+  const bool as_user = uid != 0 && exists(fmt::format("{}/{}", path, users_folder));
+  visit_in(folder, path, ".jsonl", as_user);
+  if (const auto own = as_user ? open_user_folder(folder, uid) : fail(""))
+    visit_in(*own, fmt::format("{}/{}/{}", path, users_folder, uid), ".jsonl", false);
+}
 
 Result<> for_each_record_in(const Fd& file, const std::string& path, const RecordVisitor& visit,
                             const Complain& complain) {
@@ -58,15 +69,12 @@ Result<> for_each_record(const std::string& path, const RecordVisitor& visit, co
   if (::fstat(given.get(), &status) != 0 || !S_ISDIR(status.st_mode)) {
     return for_each_record_in(given, path, visit, complain);
   }
-  if (const auto exact = open_subfolder(given, std::string(exact_folder))) {
-    read_record_folder(*exact, fmt::format("{}/{}", path, exact_folder), exact_ending, false, visit, complain);
-  }
-  const uid_t uid = ::geteuid();
-  const bool as_user = uid != 0 && exists(fmt::format("{}/{}", path, users_folder));
-  read_record_folder(given, path, ".jsonl", as_user, visit, complain);
-  if (const auto own = as_user ? open_user_folder(given, uid) : fail("")) {
-    read_record_folder(*own, fmt::format("{}/{}/{}", path, users_folder, uid), ".jsonl", false, visit, complain);
-  }
+  for_each_record_file(given, path, [&](const RecordFile& each) {
+    if (each.idle) return;
+    const Result<> read =
+        each.open().and_then([&](const Fd& file) { return for_each_record_in(file, each.path, visit, complain); });
+    if (!read) complain(read.error().message);
+  });
   return {};
 }
 
@@ -75,7 +83,7 @@ Result<Fd> open_user_folder(const Fd& shared, std::int64_t uid) {
   const Fd users(::openat(shared.get(), std::string(users_folder).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   Fd own = ECOS_TRY(at(users_folder, open_subfolder(users, std::to_string(uid))));
   struct stat status{};
-  if (::fstat(own.get(), &status) != 0 || status.st_uid != uid)
+  if (::fstat(own.get(), &status) != 0 || std::cmp_not_equal(status.st_uid, uid))
     return fail("{}/{} is someone else's", users_folder, uid);
   return own;
 }

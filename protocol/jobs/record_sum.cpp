@@ -39,6 +39,16 @@ RecordSum RecordSum::of(const JobRecord& record) {
   sum.slowed_ = sum.active_ * record.estimated_slowdown.value_or(0);
   sum.saving_known_ = record.estimated_saving_j || !record.touched;
   sum.slowdown_known_ = record.estimated_slowdown || !record.touched;
+  if (!sum.saving_known_) sum.without_saving_ = record.energy_j.value_or(Energy());
+  if (!sum.slowdown_known_) sum.without_slowdown_ = sum.active_;
+  if (!record.energy_j) sum.without_energy_ = sum.node_time;
+  if (record.energy_j && !record.survey_saving_j.empty()) {
+    sum.surveyed = *record.energy_j;
+    for (std::size_t i = 0; i < survey_budgets.size(); ++i) {
+      const auto found = record.survey_saving_j.find(survey_budget_names[i]);
+      if (found != record.survey_saving_j.end()) sum.would_save[i] = found->second;
+    }
+  }
   sum.run_ = std::hash<std::string>()(record.node_type) ^ (static_cast<std::size_t>(record.job) << 16U) ^
              static_cast<std::size_t>(record.restart);
   sum.across_nodes_ = sum.within_nodes_ = record.progress();
@@ -77,6 +87,11 @@ void RecordSum::add(const RecordSum& other) {
   cycles_ += other.cycles_;
   saving_ += other.saving_;
   slowed_ += other.slowed_;
+  without_saving_ += other.without_saving_;
+  without_slowdown_ += other.without_slowdown_;
+  without_energy_ += other.without_energy_;
+  surveyed += other.surveyed;
+  for (std::size_t i = 0; i < would_save.size(); ++i) would_save[i] += other.would_save[i];
   saving_known_ = saving_known_ && other.saving_known_;
   slowdown_known_ = slowdown_known_ && other.slowdown_known_;
   across_nodes_.add_beside(other.across_nodes_);
@@ -120,6 +135,33 @@ std::optional<double> RecordSum::estimated_saving_share() const {
 std::optional<double> RecordSum::estimated_slowdown() const {
   if (!slowdown_known_) return std::nullopt;
   return active_.count() > 0 ? slowed_ / active_ : 0;
+}
+
+Known<Energy> RecordSum::known_saving() const {
+  if (saving_known_) return {saving_, 1};
+  if (energy <= without_saving_) return {};
+  return {saving_, 1 - without_saving_ / *energy};
+}
+
+Known<double> RecordSum::known_slowdown() const {
+  if (slowdown_known_) return {estimated_slowdown(), 1};
+  if (active_ <= without_slowdown_) return {};
+  return {slowed_ / (active_ - without_slowdown_), 1 - without_slowdown_ / active_};
+}
+
+double RecordSum::energy_coverage() const {
+  if (!energy) return 0;
+  return node_time.count() > 0 ? 1 - without_energy_ / node_time : 1;
+}
+
+std::optional<double> RecordSum::would_save_share(std::size_t budget) const {
+  return surveyed > Energy() ? std::optional(would_save.at(budget) / surveyed) : std::nullopt;
+}
+
+std::string RecordSum::describe_survey() const {
+  return fmt::format("{}, {} and {} of the energy at budgets of {}, {} and {}", show_percent(would_save_share(0)),
+                     show_percent(would_save_share(1)), show_percent(would_save_share(2)), survey_budget_names[0],
+                     survey_budget_names[1], survey_budget_names[2]);
 }
 
 std::string RecordSum::describe_scope() const {

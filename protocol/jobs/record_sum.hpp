@@ -2,12 +2,20 @@
 
 #include <limits>
 
+#include "ecos/base/survey_budgets.hpp"
 #include "ecos/protocol/jobs/job_record.hpp"
 
 namespace ecos {
 
 /// A total is called partial where more than this share of its time is not measured.
 inline constexpr double most_unmeasured_share = 0.05;
+
+/// A sum over the records that have a figure, and their share of all.
+template <class T>
+struct Known {
+  std::optional<T> value;
+  double coverage = 0;
+};
 
 /// Job records added up. What none of them knows stays unknown.
 struct RecordSum {
@@ -36,6 +44,9 @@ struct RecordSum {
   /// The same for having no counters, and for a clock that something else held down.
   std::optional<Seconds> uncounted;
   std::optional<Seconds> held_down;
+  /// The energy of the records that have a survey's estimate, and what control would have saved of it.
+  Energy surveyed;
+  PerBudget<Energy> would_save{};
 
   void add(const JobRecord& record) { add(of(record)); }
   void add(const RecordSum& other);
@@ -55,6 +66,14 @@ struct RecordSum {
   std::optional<Energy> estimated_saving() const;
   std::optional<double> estimated_saving_share() const;
   std::optional<double> estimated_slowdown() const;
+  /// These leave out the records without an estimate. They cover a share of the energy, and of the running time.
+  Known<Energy> known_saving() const;
+  Known<double> known_slowdown() const;
+  /// The share of the nodes' time that has an energy.
+  double energy_coverage() const;
+  std::optional<double> would_save_share(std::size_t budget) const;
+  /// "4.1%, 9.0% and 11.5% of the energy at budgets of 1%, 3% and 5%".
+  std::string describe_survey() const;
   /// The ranks of a job are compared across its nodes. Where the records are not of one start of one component on one
   /// type of node, their counts need not be alike, and ranks are compared only within each record.
   ProgressFigures progress() const { return (comparable_ ? across_nodes_ : within_nodes_).figures(); }
@@ -74,6 +93,10 @@ struct RecordSum {
   double cycles_ = 0;
   Energy saving_;
   Seconds slowed_{};
+  /// Of the records that lack a saving, a slowdown and an energy.
+  Energy without_saving_;
+  Seconds without_slowdown_{};
+  Seconds without_energy_{};
   ProgressSums across_nodes_;
   ProgressSums within_nodes_;
   /// A hash of what the records must share for their ranks to be compared.

@@ -72,6 +72,7 @@ void ClosedLoop::run_until(double time) {
 
 void ClosedLoop::add_estimates(const Sample& sample, const Effects& effects) {
   if (!effects.known) return;
+  for (const Prospect& prospect : effects.prospects) prospect_.add(prospect);
   for (Cpu cpu = 0; cpu < sample.threads.size(); ++cpu) {
     if (!sample.threads[cpu].active(sample.elapsed)) continue;
     thread_samples_ += sample.weight;
@@ -90,6 +91,14 @@ std::optional<double> ClosedLoop::estimated_slowdown() const {
 
 std::optional<double> ClosedLoop::estimated_saving() const {
   return metered_ > Power() ? std::optional(1 - metered_ / estimated_uncapped_) : std::nullopt;
+}
+
+std::optional<PerBudget<double>> ClosedLoop::surveyed_saving() const {
+  if (metered_ <= Power() || prospect_.covered < timing_.interval * thread_samples_ * least_surveyed_share)
+    return std::nullopt;
+  PerBudget<double> shares{};
+  for (std::size_t i = 0; i < shares.size(); ++i) shares[i] = prospect_.saved[i] / (metered_ * timing_.interval);
+  return shares;
 }
 
 double ClosedLoop::transitions() const {

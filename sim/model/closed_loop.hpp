@@ -65,6 +65,8 @@ class ClosedLoop {
   /// The governors' own estimates for the whole run so far, if they make any.
   std::optional<double> estimated_slowdown() const;
   std::optional<double> estimated_saving() const;
+  /// The shares of energy that control would have saved, if a survey covers half of the run.
+  std::optional<PerBudget<double>> surveyed_saving() const;
   /// Changes of a domain's cap, per domain and sample.
   double transitions() const;
 
@@ -95,6 +97,7 @@ class ClosedLoop {
   double estimated_lost_ = 0;
   Power metered_;
   Power estimated_uncapped_;
+  Prospect prospect_;
 };
 
 }  // namespace ecos::sim

@@ -34,7 +34,7 @@ class GpuFiles {
 
   Power power(const Card& card) const;
   Energy energy(const Card& card) const { return card.energy + power(card) * (model_.time() - card.since); }
-  void add_meter(TreeEntry& file, const Card& card, std::function<std::string()> text);
+  static void add_meter(TreeEntry& file, const Card& card, std::function<std::string()> text);
   void add_vendors_files(FileTree& tree, std::size_t number);
 
   const NodeModel& model_;

@@ -35,7 +35,8 @@ Governor make_governor(const Scene& scene, const SimulatedNodes& nodes, const Re
     return {nodes.topology(), nodes.domains(), make_stall_clock_policy(settings.max_slowdown)};
   if (settings.policy == Contender::cuttlefish) return {nodes.topology(), nodes.domains(), make_cuttlefish_policy()};
   return {nodes.topology(), nodes.domains(),
-          GovernorSettings{.policy = *policy_names(contender_names.of(settings.policy)),
+          GovernorSettings{.policy = policy_names(contender_names.of(settings.policy)).value_or(PolicyKind::budget),
+                           .survey = settings.policy == Contender::survey,
                            .max_slowdown = settings.max_slowdown,
                            .platform_power = watts(0),
                            .fixed_cap = settings.fixed_cap}};
@@ -62,7 +63,8 @@ Outcome replay(const Scene& scene, const ReplaySettings& settings) {
   };
   for (std::int64_t sample = 0; sample < scene.samples; ++sample)
     loop.tick(scene.false_reading && scene.false_reading->sample == sample ? falsify : nullptr);
-  return {nodes.truth(), loop.estimated_slowdown(), loop.estimated_saving(), loop.transitions()};
+  return {nodes.truth(), loop.estimated_slowdown(), loop.estimated_saving(), loop.transitions(),
+          loop.surveyed_saving()};
 }
 
 double best_single_clock_saving(Scene scene, double max_slowdown) {

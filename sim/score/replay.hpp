@@ -4,9 +4,9 @@
 
 namespace ecos::sim {
 
-enum class Contender : std::uint8_t { budget, threshold, fixed, stall_clock, cuttlefish, ear, geopm };
-inline constexpr Names<Contender, 7> contender_names{
-    {"budget", "threshold", "fixed", "stall-clock", "cuttlefish", "ear", "geopm"}};
+enum class Contender : std::uint8_t { budget, threshold, fixed, stall_clock, cuttlefish, ear, geopm, survey };
+inline constexpr Names<Contender, 8> contender_names{
+    {"budget", "threshold", "fixed", "stall-clock", "cuttlefish", "ear", "geopm", "survey"}};
 
 struct ReplaySettings {
   Contender policy = Contender::budget;
@@ -25,6 +25,7 @@ struct Outcome {
   std::optional<double> estimated_saving;
   /// Changes of a core's cap, per core and sample.
   double transitions = 0;
+  std::optional<PerBudget<double>> surveyed_saving;
 };
 
 /// Runs the scene through the daemon's own governor.

@@ -8,6 +8,7 @@
 #include "ecos/sim/commands.hpp"
 #include "ecos/sim/model/rate_trace.hpp"
 #include "ecos/sim/score/scorecard.hpp"
+#include "ecos/sim/score/survey_score.hpp"
 #include "ecos/sim/score/uncore.hpp"
 
 namespace ecos::sim {
@@ -33,6 +34,7 @@ Json to_json(const Totals& totals) {
 
 Json to_json(const CaseScore& score, const char* name_key) {
   return {{name_key, score.name},
+          {"surveyed_savings", score.surveyed},
           {"slowdown", score.slowdown},
           {"saving", score.saving},
           {"worst_gang_slowdown", score.worst_gang_slowdown},
@@ -267,7 +269,7 @@ Result<int> run_score(ScoreOptions options) {
                         modelled ? "with a modelled curve" : "with its given curve");
   }
   text += '\n';
-  constexpr std::array suites{score_curves, score_applications, score_hazards, score_ranks, score_traces};
+  constexpr std::array suites{score_curves, score_applications, score_hazards, score_ranks, score_traces, score_survey};
   ECOS_TRY(suites.at(static_cast<std::size_t>(options.suite))(curves, options, json, text));
   if (options.json) print_json(json);
   if (!options.json) fmt::print("{}", text);

@@ -30,6 +30,7 @@ CaseScore score_case(const Case& one, std::size_t position, ReplaySettings setti
     score.worst_gang_slowdown += outcome.truth.worst_slowdown / seeds;
     score.worst_run_slowdown = std::max(score.worst_run_slowdown, outcome.truth.worst_slowdown);
     score.least_run_saving = std::min(score.least_run_saving, outcome.truth.saving);
+    if (outcome.surveyed_saving) score.surveyed.push_back(*outcome.surveyed_saving);
     if (outcome.estimated_slowdown)
       score.estimated_slowdown = score.estimated_slowdown.value_or(0) + *outcome.estimated_slowdown / seeds;
     if (!outcome.estimated_saving) continue;

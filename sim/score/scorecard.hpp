@@ -23,6 +23,8 @@ struct CaseScore {
   std::optional<double> estimated_saving;
   /// The share of runs in which both estimates are within two points of the truth.
   double good_estimates = 0;
+  /// Of each run in which a survey came to an estimate.
+  std::vector<PerBudget<double>> surveyed;
 };
 
 /// Replays each case with `seeds` seeds from the settings' one on, using all cores. The result depends on the seeds

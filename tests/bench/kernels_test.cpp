@@ -1,6 +1,6 @@
 #include "ecos/bench/kernels.hpp"
 
-#include "ecos/bench/statistics.hpp"
+#include "ecos/base/statistics.hpp"
 #include "support.hpp"
 
 namespace ecos::bench {

@@ -45,7 +45,7 @@ TEST(DaemonConfig, ErrorsGiveFileLineCauseAndRemedy) {
   EXPECT_EQ(error_for("mode: control\nmode: observe\n"),
             "ecosd.yaml:2: mode: already set on line 1; keep one of the two");
   EXPECT_THAT(error_for("interval: 1ms"), HasSubstr("from 10 ms to 60 s"));
-  EXPECT_THAT(error_for("mode: contrl"), HasSubstr("use observe or control"));
+  EXPECT_THAT(error_for("mode: contrl"), HasSubstr("use observe, survey or control"));
   EXPECT_THAT(error_for("mode:"), HasSubstr("has no value"));
   EXPECT_THAT(error_for("metrics: 9793"), HasSubstr("takes keys"));
   EXPECT_THAT(error_for("metrics: {listen: node1}"), HasSubstr("127.0.0.1:9793"));

@@ -183,6 +183,8 @@ def test_the_books_add_up_whatever_happens(boot, cleanup, seed):
     assert metered == pytest.approx(true_after - true_before, rel=0.1)
     billed = site.node.ecosctl("report", "--by", "account", "--json", "--records", site.shared)
     assert json.loads(billed.stdout)["rows"][0]["measured_kwh"] * 3.6e6 == pytest.approx(charged)
+    whole = charged + sum(after["unallocated"].values())
+    assert json.loads(billed.stdout)["total"]["measured_kwh"] * 3.6e6 == pytest.approx(whole, rel=1e-4)
 
 
 def test_an_epilog_that_waited_for_the_daemon_adds_no_record(boot, cleanup):
@@ -207,7 +209,7 @@ def test_records_that_no_disk_takes_are_told_of_and_kept(boot, cleanup):
     site.run(2)
     wait_for(lambda: len(site.shared_records()) == 2 and "job_records" in site.daemon.faults())
     site.daemon.stop()
-    assert "2 job records are not yet in state_dir" in site.daemon.log()
+    assert " records are not yet in state_dir" in site.daemon.log()
     site.set_full(site.node.state_dir, False)
     site.start_daemon()
     wait_for(lambda: len(site.records()) == 2)

@@ -191,3 +191,18 @@ def test_it_prints_every_policy_and_draws_them(folder):
     policies = ["budget", "oracle", "best fixed", "threshold", "stall-clock", "cuttlefish", "ear", "geopm"]
     for name in [*policies, "imulated"]:
         assert name in table and name in texts
+
+
+def check_survey(flags):
+    result = score(*flags, "--suite", "survey", seeds=3)
+    assert [row["max_slowdown"] for row in result["budgets"]] == [0.01, 0.03, 0.05]
+    assert min(row["good_curves"] for row in result["budgets"]) >= 0.9
+    assert result["survey"]["worst_run_slowdown"] <= 0.005
+
+
+def test_modelled_survey():
+    check_survey([])
+
+
+def test_measured_survey(measured):
+    check_survey(measured)
