@@ -4,7 +4,8 @@ groups:
     rules:
       - alert: EcosCapStuck
         expr: |
-          sum by (instance) (ecos_troubled_cpus{trouble="stuck"} > 0 or ecos_uncore_troubled_cpus{trouble="stuck"} > 0)
+          sum by (cluster, instance) (
+            ecos_troubled_cpus{trouble="stuck"} > 0 or ecos_uncore_troubled_cpus{trouble="stuck"} > 0)
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -14,7 +15,7 @@ groups:
       # Age alone would also fire for a node whose clock is behind.
       - alert: EcosLoopStalled
         expr: |
-          max by (instance) (
+          max by (cluster, instance) (
             timestamp(ecos_last_tick_timestamp_seconds) - ecos_last_tick_timestamp_seconds
               > 3 * ecos_refresh_interval_seconds + 30
             and changes(ecos_last_tick_timestamp_seconds[3m]) == 0
@@ -26,7 +27,9 @@ groups:
           action: Run systemctl restart ecosd, which restores the clocks, then read journalctl -u ecosd.
 
       - alert: EcosCountersLost
-        expr: max by (instance) (ecos_source_up{source="counters"} == 0 unless on (instance) ecos_counters_lent == 1)
+        expr: |
+          max by (cluster, instance) (
+            ecos_source_up{source="counters"} == 0 unless on (cluster, instance) ecos_counters_lent == 1)
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -36,7 +39,8 @@ groups:
       # The daemon does not count the CPUs of a job that runs with --cpu-freq.
       - alert: EcosRivalWriter
         expr: |
-          sum by (instance) (ecos_troubled_cpus{trouble="yielded"} > 0 or ecos_uncore_troubled_cpus{trouble="yielded"} > 0)
+          sum by (cluster, instance) (
+            ecos_troubled_cpus{trouble="yielded"} > 0 or ecos_uncore_troubled_cpus{trouble="yielded"} > 0)
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -46,7 +50,7 @@ groups:
       # The daemon tries such a cap again from time to time, which clears the gauge for a moment.
       - alert: EcosCapWithoutEffect
         expr: |
-          sum by (instance) (
+          sum by (cluster, instance) (
             max_over_time(ecos_troubled_cpus{trouble="ineffective"}[5m]) > 0
             or max_over_time(ecos_uncore_troubled_cpus{trouble="ineffective"}[5m]) > 0
           )
@@ -60,9 +64,9 @@ groups:
       # budget briefly.
       - alert: EcosBudgetOverrun
         expr: |
-          sum by (instance) (increase(ecos_estimated_lost_seconds_total[1h]))
-            > 1.1 * sum by (instance) (increase(ecos_allowed_lost_seconds_total[1h])) + 60
-          or max by (instance, job_id) (ecos_job_estimated_slowdown_ratio > 1.1 * ecos_job_max_slowdown_ratio + 0.001)
+          sum by (cluster, instance) (increase(ecos_estimated_lost_seconds_total[1h]))
+            > 1.1 * sum by (cluster, instance) (increase(ecos_allowed_lost_seconds_total[1h])) + 60
+          or max by (cluster, instance, job_id) (ecos_job_estimated_slowdown_ratio > 1.1 * ecos_job_max_slowdown_ratio + 0.001)
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -72,7 +76,7 @@ groups:
           action: Run ecosctl pause on the node, then measure the program with ecos-bench compare.
 
       - alert: EcosPowerLimitUnreachable
-        expr: max by (instance) (ecos_power_limit_state{state="unreachable"}) == 1
+        expr: max by (cluster, instance) (ecos_power_limit_state{state="unreachable"}) == 1
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -80,7 +84,7 @@ groups:
           action: Raise the limit, lower floor in the config, or take work off the node.
 
       - alert: EcosPowerLimitNotEnforced
-        expr: max by (instance, state) (ecos_power_limit_state{state=~"no_meter|observing|paused"}) == 1
+        expr: max by (cluster, instance, state) (ecos_power_limit_state{state=~"no_meter|observing|paused"}) == 1
         for: 2m
         labels: {severity: critical}
         annotations:

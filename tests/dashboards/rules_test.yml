@@ -160,3 +160,54 @@ tests:
     promql_expr_test:
       - {expr: 'sum(cluster:ecos_power_limit_watts:sum)', eval_time: 30s, exp_samples: [{value: 850}]}
       - {expr: 'sum(cluster:ecos_limited_power_watts:sum)', eval_time: 30s, exp_samples: [{value: 640}]}
+
+  - name: two clusters with the same names for their nodes stay apart
+    interval: 15s
+    input_series:
+      - {series: 'ecos_last_tick_timestamp_seconds{cluster="x",instance="a"}', values: 0+15x2}
+      - {series: 'ecos_energy_joules_total{cluster="x",instance="a",domain="package"}', values: 0+1500x2}
+      - {series: 'ecos_job_energy_joules_total{cluster="x",instance="a",job_id="7"}', values: 10x2}
+      - {series: 'ecos_last_tick_timestamp_seconds{cluster="y",instance="a"}', values: 5+15x2}
+      - {series: 'ecos_energy_joules_total{cluster="y",instance="a",domain="package"}', values: 0+3000x2}
+      - {series: 'ecos_ended_job{cluster="y",instance="a",ended_job="7",figure="energy_joules_total"}', values: 20x2}
+    promql_expr_test:
+      - expr: round(cluster:ecos_package_dram_watts:sum)
+        eval_time: 30s
+        exp_samples: [{labels: '{cluster="x"}', value: 100}, {labels: '{cluster="y"}', value: 200}]
+      - expr: sum by (cluster) (cluster:ecos_job_joules:top10{job_id="7"})
+        eval_time: 30s
+        exp_samples: [{labels: '{cluster="x"}', value: 10}, {labels: '{cluster="y"}', value: 20}]
+
+  - name: a node without counters is not idle, and a busy one without CPUFreq is busy
+    interval: 15s
+    input_series:
+      - {series: 'ecos_last_tick_timestamp_seconds{instance="blind"}', values: 0+15x2}
+      - {series: 'ecos_active_seconds_total{instance="blind"}', values: 60x2}
+      - {series: 'ecos_source_up{instance="blind",source="counters"}', values: 0x2}
+      - {series: 'ecos_node_info{instance="blind"}', values: 1x2}
+      - {series: 'ecos_last_tick_timestamp_seconds{instance="fixed"}', values: 0+15x2}
+      - {series: 'ecos_active_seconds_total{instance="fixed"}', values: 0+60x2}
+      - {series: 'ecos_cpus{instance="fixed"}', values: 0x2}
+      - {series: 'ecos_online_cpus{instance="fixed"}', values: 4x2}
+      - {series: 'ecos_node_info{instance="fixed"}', values: 1x2}
+    promql_expr_test:
+      - expr: sum by (instance, load) (instance:ecos_peer_group:info)
+        eval_time: 30s
+        exp_samples:
+          - {labels: '{instance="blind",load="unknown"}', value: 1}
+          - {labels: '{instance="fixed",load="busy"}', value: 1}
+
+  - name: a stalled node is named, and its last page does not stand for now
+    interval: 15s
+    input_series:
+      - {series: 'ecos_last_tick_timestamp_seconds{instance="a"}', values: 0x6}
+      - {series: 'ecos_refresh_interval_seconds{instance="a"}', values: 10x6}
+      - {series: 'ecos_cpus{instance="a",reason="idle"}', values: 4x6}
+      - {series: 'ecos_troubled_cpus{instance="b",trouble="stuck"}', values: 2x6}
+    promql_expr_test:
+      - {expr: 'cluster:ecos_cpus:sum', eval_time: 1m}
+      - expr: sum by (instance, trouble) (instance:ecos_trouble:info)
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{instance="a",trouble="control loop stalled"}', value: 1}
+          - {labels: '{instance="b",trouble="core caps stuck"}', value: 1}

@@ -1,6 +1,5 @@
 """Runs dashboards/ as it is shipped: its Prometheus set-up, and the queries of its Grafana dashboards."""
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -8,15 +7,17 @@ import time
 import urllib.parse
 import urllib.request
 
-from harness import SOURCE, Prometheus, end, fetch, free_port, run, wait_for
+from harness import SOURCE, Prometheus, end, fetch, free_port, wait_for
 
 DASHBOARDS = SOURCE / "dashboards"
+# The queries of the cluster dashboard for which a plain, healthy node has no data.
+OPTIONAL = "node_watts|gpu|uncore|survey|trouble|job_cpus"
 
 
-def start_job(daemon, job, cores, gpus=False, **flags):
+def start_job(daemon, job, cores, gpus=False, slots=None, **flags):
     facts = {"job": job, "uid": 0, "user": "root", "node": "node", "gpus": gpus}
     reply = daemon.call(
-        "step_start", facts=facts, step=0, whole_job=True, job_cores=cores, step_cores=cores, flags=flags
+        "step_start", facts=facts, step=0, whole_job=True, job_cores=cores, step_cores=cores, flags=flags, gpus=slots
     )
     assert "body" in reply, reply
 
@@ -72,28 +73,13 @@ class Monitor(Prometheus):
 
     def panel_query(self, query, seconds=300, points=300, **variables):
         """Asks as Grafana would for the last `seconds`, and returns the numbers."""
-        variables |= {"__range": f"{seconds}s", "__rate_interval": "1m"}
-        expression = re.sub(r"\$(\w+)", lambda name: variables[name[1]], query["expr"])
+        variables = {"cluster": ""} | variables | {"__range": f"{seconds}s", "__rate_interval": "1m"}
+        expression = re.sub(r"\$([a-z_]+)", lambda name: variables[name[1]], query["expr"])
         if query.get("instant"):
             return [float(row["value"][1]) for row in self.api("query", query=expression)["result"]]
         now = time.time()
         rows = self.api("query_range", query=expression, start=now - seconds, end=now, step=seconds / points)["result"]
         return [float(value) for row in rows for _, value in row["values"]]
-
-    def browse(self, page, folder, *flags):
-        """The document of a console page once its scripts have drawn it."""
-        return run(
-            "chromium",
-            *(["--no-sandbox"] if os.geteuid() == 0 else []),
-            *"--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking".split(),
-            *"--disable-component-update --disable-sync --no-proxy-server --hide-scrollbars".split(),
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            f"--user-data-dir={folder}/chromium",
-            "--virtual-time-budget=1500",
-            "--dump-dom",
-            *flags,
-            f"{self.url}/consoles/{page}",
-        ).stdout
 
 
 def dashboard(name):

@@ -1,5 +1,6 @@
 """What `cmake --install` and `scripts/run cluster` give."""
 import os
+import pathlib
 import re
 
 from harness import BUILD, SOURCE, run
@@ -30,6 +31,11 @@ def test_it_honours_prefix_and_destdir(folder):
 
 def test_the_cluster_demo_runs_and_leaves_nothing(root, folder):
     output = run(SOURCE / "scripts/run", "cluster", input="", env=os.environ | {"TMPDIR": str(folder)}).stdout
+    assert "ECOS slowed it by an estimated" in output and re.search(r"^\(idle\)", output, re.M)
+    jobs = sum(map(float, re.findall(r"ecos: job \d+ used (\d+) J", output)))
+    assert float(re.search(r"The dashboard has (\d+) J", output)[1]) >= jobs > 1000
+    page = pathlib.Path(re.search(r"Report: file://(.*)", output)[1]).read_text()
+    assert all(heading.endswith("(simulated)") for heading in re.findall("<h2>(.*?)</h2>", page)) and "<svg" in page
     memory_bound, compute_bound = output.split("== compute")
     assert float(re.search(r"([\d.]+)% of the energy saved", memory_bound)[1]) > 15
     assert "never capped: compute-bound" in compute_bound

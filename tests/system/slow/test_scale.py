@@ -8,7 +8,7 @@ import time
 
 import pytest
 from harness import run, wait_for
-from monitoring import Monitor, queries, start_job, target
+from monitoring import OPTIONAL, Monitor, queries, start_job, target
 
 NODES = 2000
 HOT = 1234
@@ -87,7 +87,7 @@ def test_the_cluster_dashboard_of_2000_nodes(boot, folder, cleanup):
     # The cluster's series are the same for any number of nodes, so one node gives those of the day before.
     single = Monitor(folder / "single", cleanup, site.targets[:1])
     wait_for(lambda: single.query("cluster:ecos_power_deviation:top10"))
-    rows = single.query('{__name__=~"cluster:.*",instance=""}')
+    rows = single.query('{__name__=~"cluster:.*",instance="",job_id=""}')
     single.process.terminate()
     daemon.stop()
     write_a_day(rows, int(time.time()) - 600, folder / "site/data", folder)
@@ -113,7 +113,7 @@ def test_the_cluster_dashboard_of_2000_nodes(boot, folder, cleanup):
         assert monitor.panel_query(query, seconds=DAY, points=1440), query
         return 1000 * (time.perf_counter() - start)
 
-    asked = [(title, query) for title, query in queries("cluster") if not re.search("node_watts|limit", query["expr"])]
+    asked = [each for each in queries("cluster") if not re.search(OPTIONAL + "|limit", each[1]["expr"])]
     rounds = [[timed(query) for _, query in asked] for _ in range(5)]
     print(f"\n{NODES} simulated nodes, {monitor.api('status/tsdb')['headStats']['numSeries']} series; over a day:")
     for (title, _), times in zip(asked, zip(*rounds)):
