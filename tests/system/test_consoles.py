@@ -35,9 +35,10 @@ def test_pages_agree_with_the_terminal_and_keep_labels_as_text(boot, folder, cle
     assert browser.ask("return document.activeElement.textContent") == "4711"
 
     record = daemon.call("step_end", job=4711, step=0)["body"]["record"]
-    browser.wait_for_text("jobs", f"4711 ended 4 .* {record['energy_j']:.0f} J")
+    energy = re.search(r"used ([\d.]+ k?J)", wait_for(lambda: node.ecosctl("explain", 4711, check=False).stdout))[1]
+    browser.wait_for_text("jobs", f"4711 ended 4 .* {energy}")
     browser.follow("#jobs", "4711")
-    assert f"{record['energy_j']:.0f} J" in browser.text("energy") and "ended after" in browser.text("about")
+    assert energy in browser.text("energy") and "ended after" in browser.text("about")
     assert f"slowdown {record['estimated_slowdown']:.1%}" in browser.text("slowdown") and browser.text("simulated")
     browser.follow("#parts", name)
     assert "4711 ended" in browser.text("jobs") and "Whole node" in browser.text("power-chart")
