@@ -1,12 +1,6 @@
-cmake_minimum_required(VERSION 3.25)
-project(ecos VERSION 0.1.0 DESCRIPTION "Saves energy on HPC nodes inside a slowdown budget" LANGUAGES C CXX)
+cmake_minimum_required(VERSION 3.20)
+project(ecos VERSION 0.2.0 DESCRIPTION "Saves energy on HPC nodes inside a slowdown budget" LANGUAGES C CXX)
 
-option(ECOS_WITH_LIKWID "Build ecos-likwid" ON)
-option(ECOS_WITH_FUSE "Build the emulated node of ecos-sim" ON)
-option(ECOS_WITH_SLURM "Build the Slurm plugin" ON)
-option(ECOS_WITH_BROKER "Build ecos-broker" ON)
-option(ECOS_TESTS "Build the tests" ON)
-option(ECOS_BENCHMARKS "Build the Google Benchmark programs" ON)
 option(ECOS_WERROR "Treat warnings as errors" OFF)
 option(ECOS_SANITIZE "Build with ASan and UBSan" OFF)
 
@@ -14,6 +8,7 @@ include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/parts.cmake)
 include(cmake/install.cmake)
 
 foreach(folder base files process output sqlite governor config counters clocks protocol reports ecosd ecosctl

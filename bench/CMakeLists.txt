@@ -6,7 +6,7 @@ ecos_library(
 add_executable(ecos-bench main.cpp)
 target_link_libraries(ecos-bench PRIVATE ecos_bench CLI11::CLI11)
 
-if(MPI_C_FOUND)
+if(ECOS_WITH_MPI)
   add_executable(ecos-bench-mpi all_to_all.cpp)
   target_compile_definitions(ecos-bench-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(ecos-bench-mpi PRIVATE ecos_process CLI11::CLI11 MPI::MPI_C)

@@ -132,8 +132,7 @@ Result<std::unique_ptr<Rig>> Rig::prepare(const Subject& subject) {
       subject.command.empty() ? ECOS_TRY(kernel_command(subject.kernel)) : subject.command;
 
   Fd signals = ECOS_TRY(catch_signals({SIGINT, SIGTERM, SIGHUP, SIGCHLD}));
-  std::string scratch = std::filesystem::temp_directory_path() / "ecos-bench-XXXXXX";
-  if (::mkdtemp(scratch.data()) == nullptr) return fail("cannot make {}: {}", scratch, errno_text());
+  ScratchFolder scratch = ECOS_TRY(ScratchFolder::make());
   auto rig = std::make_unique<Rig>(config, meters, std::move(signals), std::move(scratch));
   rig->clocks_ = clocks;
   rig->uncore_ = uncore;
@@ -143,13 +142,8 @@ Result<std::unique_ptr<Rig>> Rig::prepare(const Subject& subject) {
   return rig;
 }
 
-Rig::Rig(DaemonConfig config, const std::vector<Meter>& meters, Fd signals, std::string scratch)
+Rig::Rig(DaemonConfig config, const std::vector<Meter>& meters, Fd signals, ScratchFolder scratch)
     : config_(std::move(config)), meters_(meters), signals_(std::move(signals)), scratch_(std::move(scratch)) {}
-
-Rig::~Rig() {
-  std::error_code ignored;
-  std::filesystem::remove_all(scratch_, ignored);
-}
 
 Result<Measurement> Rig::measure(const std::optional<std::string>& settings) {
   if (!settings) return run_subject(nullptr);

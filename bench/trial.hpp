@@ -6,6 +6,7 @@
 #include "ecos/bench/commands.hpp"
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/counters/energy/meters.hpp"
+#include "ecos/files/scratch_folder.hpp"
 #include "ecos/process/process.hpp"
 
 namespace ecos::bench {
@@ -27,10 +28,9 @@ class Rig {
   /// Fails unless this machine can cap and measure, and no other ecosd runs. Sizes a kernel's work to its length.
   static Result<std::unique_ptr<Rig>> prepare(const Subject& subject);
 
-  Rig(DaemonConfig config, const std::vector<Meter>& meters, Fd signals, std::string scratch);
+  Rig(DaemonConfig config, const std::vector<Meter>& meters, Fd signals, ScratchFolder scratch);
   Rig(const Rig&) = delete;
   Rig& operator=(const Rig&) = delete;
-  ~Rig();
 
   /// `settings` are lines for the daemon's config; nothing runs no daemon.
   Result<Measurement> measure(const std::optional<std::string>& settings);
@@ -40,7 +40,7 @@ class Rig {
   /// Nothing unless the uncore is to be measured.
   const std::optional<ClockDomain>& uncore() const { return uncore_; }
   const std::string& name() const { return name_; }
-  std::string scratch_file(std::string_view name) const { return fmt::format("{}/{}", scratch_, name); }
+  std::string scratch_file(std::string_view name) const { return fmt::format("{}/{}", scratch_.path(), name); }
 
  private:
   Result<Child> start_daemon(const std::string& settings);
@@ -50,7 +50,7 @@ class Rig {
   DaemonConfig config_;
   EnergyMeters meters_;
   Fd signals_;
-  std::string scratch_;
+  ScratchFolder scratch_;
   ClockDomain clocks_;
   std::optional<ClockDomain> uncore_;
   std::vector<std::string> command_;

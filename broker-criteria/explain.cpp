@@ -1,6 +1,6 @@
 #include "ecos/broker-criteria/explain.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

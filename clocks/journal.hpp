@@ -39,7 +39,7 @@ struct JournalText {
   bool complete = false;
 };
 
-/// docs/formats.md describes the format.
+/// docs/reference/formats.md describes the format.
 std::string format_journal(std::string_view boot_id, std::span<const JournalEntry> entries);
 /// Fails only on a journal of a later version.
 Result<JournalText> parse_journal(std::string_view text);

@@ -59,7 +59,7 @@ struct JobSettings {
   double control_group = 0;
 };
 
-/// ecosd.yaml. docs/configuration.md describes each key.
+/// ecosd.yaml. docs/reference/configuration.md describes each key.
 struct DaemonConfig {
   Mode mode = Mode::observe;
   GovernorSettings governor;

@@ -1,4 +1,4 @@
-# A Prometheus for ECOS that works where it lies. monitoring.md in the manual has the commands.
+# A Prometheus for ECOS that works where it lies. operators/monitoring.md in the manual has the commands.
 global:
   scrape_interval: 30s
   evaluation_interval: 30s

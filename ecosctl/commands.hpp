@@ -33,6 +33,12 @@ struct OrderOptions {
   std::optional<std::optional<Power>> limit;
 };
 
+struct RebuildOptions {
+  /// Slurm's prefix.
+  std::optional<std::string> slurm;
+  std::optional<std::string> output;
+};
+
 /// Without an id, these three mean the job that they run in.
 Result<int> job(const Common& common, const std::optional<JobId>& id);
 Result<int> explain_job(const Common& common, reports::Selection selection);
@@ -47,5 +53,6 @@ Result<int> set_paused(const Common& common, bool paused, const OrderOptions& op
 /// Without a limit among the options, it shows the one that stands.
 Result<int> limit(const Common& common, const OrderOptions& options);
 Result<int> restore(const Common& common);
+Result<int> rebuild_plugin(const Common& common, const RebuildOptions& options);
 
 }  // namespace ecos::ctl

@@ -12,6 +12,7 @@ struct Options {
   TopOptions top;
   TryOptions trial;
   OrderOptions order;
+  RebuildOptions rebuild;
   std::string trace;
   bool each = false;
   reports::ReportOptions report;
@@ -87,7 +88,7 @@ void add_proof_flags(CLI::App& app, reports::ProofOptions& proof) {
 void add_try_flags(CLI::App& app, TryOptions& trial) {
   CLI::Option* wanted = app.add_flag("--try", trial.wanted,
                                      "On a drained node, with ecosd stopped: run kernels and move the clocks for a "
-                                     "minute, to prove that events, knobs and meters work; exit 1 if one does not");
+                                     "minute, to test that counters, caps and meters work; exit 1 if one does not");
   app.add_option("--output", trial.output, "The file for its results")
       ->type_name("FILE")
       ->capture_default_str()
@@ -138,8 +139,16 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
                               [&] { return limit(common, options.order); }),
                       options.order);
   add_value(power, "power", options.order.limit, parse_power_limit,
-            "Such as 450W; none ends the last order, and with --for lifts the config's limit");
+            "Such as 450W; none goes back to the config's limit, and with --for lifts that too");
   command("restore", "Undo the caps that a killed daemon left", [&] { return restore(common); });
+  CLI::App& rebuild =
+      command("rebuild-plugin", "Fit the Slurm plugin to this Slurm; needs its headers and a C compiler",
+              [&] { return rebuild_plugin(common, options.rebuild); });
+  rebuild
+      .add_option("--slurm", options.rebuild.slurm, "Slurm's prefix; by default that of the running slurmd, or of srun")
+      ->type_name("FOLDER");
+  rebuild.add_option("--output", options.rebuild.output, "Where to write; Slurm's folder of plugins by default")
+      ->type_name("FOLDER");
 
   add_report_flags(
       command("report", "Sum up the energy of jobs that have ended", [&] { return report(common, options.report); }),

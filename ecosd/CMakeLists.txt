@@ -8,11 +8,11 @@ ecos_library(
           records/outbox.cpp records/record_files.cpp records/saved_jobs.cpp records/shared_folder.cpp records/store.cpp
           metrics/catalogue.cpp metrics/exporter.cpp metrics/health.cpp metrics/tally.cpp
   USES base files process governor counters clocks protocol config
-  LINKS ${PROMETHEUS_CORE_LIBRARY} PkgConfig::systemd)
+  LINKS found::prometheus-cpp-core PkgConfig::systemd)
 
 add_executable(ecosd main.cpp)
 target_link_libraries(ecosd PRIVATE ecos_ecosd CLI11::CLI11)
 
 add_executable(ecos-metrics metrics/server/main.cpp)
-target_link_libraries(ecos-metrics PRIVATE ecos_process CLI11::CLI11 PkgConfig::microhttpd ${PROMETHEUS_CORE_LIBRARY})
+target_link_libraries(ecos-metrics PRIVATE ecos_process CLI11::CLI11 PkgConfig::microhttpd found::prometheus-cpp-core)
 add_dependencies(ecosd ecos-metrics)

@@ -7,7 +7,7 @@
 
 namespace ecos::budget {
 
-/// The least energy per unit of work within a slowdown budget. docs/governor.md explains the method.
+/// The least energy per unit of work within a slowdown budget. docs/contributors/governor.md explains the method.
 ///
 /// This sorts a node's threads by job, and lets each job's `JobControl` decide.
 class BudgetPolicy final : public Policy {

@@ -5,8 +5,9 @@
 
 #include "ecos/base/units.hpp"
 
-// Every tuning constant of the governor. docs/governor.md defines the words. A "share" is a ratio from 0 to 1,
-// "sigmas" are standard deviations, and "log" marks a natural logarithm of a ratio, which for small values is a share.
+// Every tuning constant of the governor. docs/contributors/governor.md defines the words. A "share" is a ratio from 0
+// to 1, "sigmas" are standard deviations, and "log" marks a natural logarithm of a ratio, which for small values is a
+// share.
 namespace ecos::tuning {
 
 // ---- Progress

@@ -1,6 +1,6 @@
 #include "ecos/output/plot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 _ecos() {
   local word=${COMP_WORDS[COMP_CWORD]} help commands each choices=""
   help=$("$1" --help 2>/dev/null)
-  commands=$(awk 'listed && /^  [a-z]/ { print $1 } /^Subcommands:/ { listed = 1 }' <<<"$help")
+  commands=$(awk 'listed && /^  [a-z]/ { print $1 } /^(Subcommands|SUBCOMMANDS):/ { listed = 1 }' <<<"$help")
   for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     [ "$each" != -- ] || return 0
     if [ -n "$commands" ] && grep -qxF -- "$each" <<<"$commands"; then
@@ -12,7 +12,7 @@ _ecos() {
     fi
   done
   if [[ $word == -* ]]; then
-    choices=$(awk '/^  -/ { print $1 }' <<<"$help" | grep -oE -- '--[a-z][a-z0-9-]*')
+    choices=$(grep -oE '^(  |          )(-[a-z], *)?--[^ ]*' <<<"$help" | grep -oE -- '--[a-z][a-z0-9-]*')
   elif [ "$3" != --config ]; then
     choices=$commands
   fi

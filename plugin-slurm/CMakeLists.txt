@@ -22,6 +22,12 @@ if(ECOS_HAS_STATIC_RUNTIME AND NOT ECOS_SANITIZE)
   target_link_options(spank_ecos PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 
-add_executable(ecos-admin-comment admin_comment.cpp)
-target_include_directories(ecos-admin-comment SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
-target_link_libraries(ecos-admin-comment PRIVATE ${SLURM_LIBRARY})
+add_executable(ecos-admin-comment site/admin_comment.c)
+target_link_libraries(ecos-admin-comment PRIVATE found::slurm)
+# A Slurm in /opt is not among the system's libraries.
+set_target_properties(ecos-admin-comment PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+# `ecosctl rebuild-plugin` compiles this at the site. Here it only gets the build's warnings and the lint.
+add_library(spank_loader OBJECT site/loader.c)
+target_link_libraries(spank_loader PRIVATE found::slurm)
+target_compile_definitions(spank_loader PRIVATE ECOS_PLUGIN="spank_ecos.so")

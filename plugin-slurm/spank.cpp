@@ -1,5 +1,6 @@
 // Slurm's entry points. On a node, an error would fail the job or drain the node, so all of them report success.
 #include "plugin.hpp"
+#include "site/spank_abi.h"
 
 // Slurm refuses a plugin that was built against another of its releases.
 #pragma GCC visibility push(default)
@@ -41,6 +42,7 @@ void register_all(const Call& call) { register_options(call.handle); }
 
 using namespace ecos::spank;
 
+// site/loader.c must forward each of these.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 int slurm_spank_init(spank_t handle, int count, char** words) {
   return guarded(handle, count, words, register_all, register_all);

@@ -68,7 +68,7 @@ std::optional<int> Child::wait(Seconds timeout) {
   return status_;
 }
 
-Result<std::string> output_of(std::span<const std::string> command, Seconds timeout) {
+Result<Ended> run_to_end(std::span<const std::string> command, Seconds timeout) {
   const Fd in = ECOS_TRY(open_file("/dev/null", O_RDONLY));
   const Fd out(::memfd_create("out", MFD_CLOEXEC));
   const Fd error(::memfd_create("error", MFD_CLOEXEC));
@@ -76,10 +76,15 @@ Result<std::string> output_of(std::span<const std::string> command, Seconds time
   const auto status = ECOS_TRY(Child::start(command, {in.get(), out.get(), error.get()})).wait(timeout);
   if (!status) return fail("no answer within {}", show(timeout));
   const auto text = [](const Fd& file) { return read_file(fmt::format("/proc/self/fd/{}", file.get()), 256U << 20U); };
-  if (status == 0) return text(out);
-  const std::string said = ECOS_TRY(text(out)) + ECOS_TRY(text(error));
+  return Ended{*status, ECOS_TRY(text(out)), ECOS_TRY(text(error))};
+}
+
+Result<std::string> output_of(std::span<const std::string> command, Seconds timeout) {
+  Ended ended = ECOS_TRY(run_to_end(command, timeout));
+  if (ended.status == 0) return std::move(ended.output);
+  const std::string said = ended.output + ended.error;
   const auto lines = words(said, "\n");
-  return fail("{}", lines.empty() ? fmt::format("exit status {}", *status) : printable(trim(lines.back())));
+  return fail("{}", lines.empty() ? fmt::format("exit status {}", ended.status) : printable(trim(lines.back())));
 }
 
 int exit_status(int wait_status) {

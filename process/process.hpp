@@ -49,6 +49,13 @@ class Child {
   std::optional<int> status_;
 };
 
+struct Ended {
+  int status = 0;
+  std::string output;
+  std::string error;
+};
+/// Fails only if the program does not start, or outlives the timeout.
+Result<Ended> run_to_end(std::span<const std::string> command, Seconds timeout);
 /// Runs a program to its end, and gives its standard output. A failure holds the last line of its standard error.
 Result<std::string> output_of(std::span<const std::string> command, Seconds timeout);
 

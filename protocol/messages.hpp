@@ -5,7 +5,8 @@
 #include "ecos/base/json.hpp"
 #include "ecos/base/result.hpp"
 
-// The daemon's socket: a connection carries one request and one reply, each a line of JSON. See docs/formats.md.
+// The daemon's socket: a connection carries one request and one reply, each a line of JSON. See
+// docs/reference/formats.md.
 namespace ecos {
 
 inline constexpr int protocol_version = 1;

@@ -4,7 +4,7 @@
 #include "ecos/base/parse.hpp"
 
 // What the operator orders with ecosctl. Each order is a file in `state_dir`, so that it can be given without a daemon
-// and outlives a reboot. docs/formats.md describes them.
+// and outlives a reboot. docs/reference/formats.md describes them.
 namespace ecos {
 
 enum class OrderKind : std::uint8_t { pause, limit };

@@ -20,7 +20,8 @@ struct Spread {
   void add_beside(const Spread& other);
 };
 
-/// What a user is told about the progress of some work. Field names are JSON keys; docs/formats.md describes each.
+/// What a user is told about the progress of some work. Field names are JSON keys; docs/reference/formats.md describes
+/// each.
 struct ProgressFigures {
   std::optional<std::string> progress_measure;
   std::optional<double> flops_share;

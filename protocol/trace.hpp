@@ -7,7 +7,7 @@
 #include "ecos/base/sample.hpp"
 #include "ecos/base/topology.hpp"
 
-// A trace holds all that the governor saw and decided, as JSON Lines. docs/formats.md describes it.
+// A trace holds all that the governor saw and decided, as JSON Lines. docs/reference/formats.md describes it.
 namespace ecos {
 
 /// Version 1 has no flops, no uncore and no power limit.

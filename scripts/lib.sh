@@ -7,6 +7,9 @@ export PATH=$build/bin:$PATH:/usr/sbin:/sbin
 
 # Compiling each folder as one file takes a third of the time.
 unity=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16)
+# A test must not pass because its part was left out.
+# shellcheck disable=SC2034
+all_parts=(-DECOS_WITH_{LIKWID,SLURM,FUSE,NLOPT,BROKER,XGBOOST,MPI}"=ON")
 
 packages_for() {
   case $1 in
@@ -23,6 +26,7 @@ packages_for() {
       packages_for cluster
       ;;
     full) echo debootstrap qemu-system-x86 busybox-static cpio make kmod xz-utils slurmdbd mariadb-server ;;
+    rpm) echo rpm make ;;
     cluster) echo slurmctld slurmd slurm-client munge iproute2 prometheus util-linux ;;
     package) echo debhelper build-essential lintian ;;
     lint) echo clang-format-22 clang-tidy-22 shellcheck flake8 git ;;
@@ -35,15 +39,19 @@ as_root() {
   if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+
 # Installs whatever is missing of the packages for the purposes given. No service is started or left enabled.
 install_for() {
   local purpose package missing=()
   if ! command -v dpkg-query >/dev/null; then
-    say "This is not Debian; install the equivalents of: $(for purpose; do packages_for "$purpose"; done | xargs)"
+    say "This is not Debian, so nothing is installed. docs/operators/install.md lists what the build needs."
     return
   fi
   for package in $(for purpose; do packages_for "$purpose"; done | tr ' ' '\n' | sort -u); do
-    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    # SchedMD's own headers conflict with Debian's.
+    if [ "$package" = libslurm-dev ] && is_installed slurm-smd-dev; then continue; fi
+    is_installed "$package" || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   say "Installing with apt-get, without starting any service: ${missing[*]}"
@@ -57,7 +65,10 @@ install_for() {
 # Configures with the given CMake options and builds, showing the log only if that fails.
 build_with() {
   local generator=()
-  [ -e "$build/CMakeCache.txt" ] || generator=(-G Ninja "${unity[@]}")
+  if [ ! -e "$build/CMakeCache.txt" ]; then
+    generator=("${unity[@]}")
+    if command -v ninja >/dev/null; then generator+=(-G Ninja); fi
+  fi
   say "Building in $build (a few minutes the first time)"
   mkdir -p "$build"
   if ! { cmake -S "$root" -B "$build" "${generator[@]}" "$@" && cmake --build "$build" --parallel "$(nproc)"; } \
@@ -65,6 +76,7 @@ build_with() {
     tail -n 60 "$build/build.log" >&2
     exit 1
   fi
+  grep -F 'Leaving out' "$build/build.log" >&2 || true
 }
 
 # Builds the programs. The tests are built only if they have been before.

@@ -40,6 +40,13 @@ struct RunOptions {
   std::optional<std::string> config_file;
 };
 
+struct DemoOptions {
+  Seconds length{25};
+  bool json = false;
+  /// The demonstration's folder, for its part that runs on the emulated node.
+  std::optional<std::string> inside;
+};
+
 enum class Suite : std::uint8_t { curves, applications, hazards, ranks, traces, survey };
 inline constexpr Names<Suite, 6> suite_names{{"curves", "applications", "hazards", "ranks", "traces", "survey"}};
 
@@ -75,6 +82,13 @@ Result<int> run_work(const WorkOptions& options);
 /// Stands in for ecos-kernel on an emulated node.
 Result<int> run_modelled_kernel(const WorkOptions& options);
 Result<int> run_in_process(const RunOptions& options);
+Result<int> run_demo(const DemoOptions& options);
+
+struct RunTotals {
+  Seconds elapsed;
+  Energy energy;
+};
+void print_comparison(const RunTotals& uncapped, const RunTotals& governed, bool json);
 
 /// The chosen CPUs, or all; an error if the node lacks one of them.
 Result<CpuSet> choose_cpus(const std::optional<CpuSet>& chosen, const CpuSet& all);

@@ -49,25 +49,28 @@ Result<int> run_in_process(const RunOptions& options) {
     next_line += std::max(Seconds(1), options.work.length / 30);
   }
   const JobProgress governed = model.progress(job);
+  print_comparison({uncapped.elapsed, uncapped.energy}, {governed.elapsed, governed.energy}, options.work.json);
+  return 0;
+}
 
+void print_comparison(const RunTotals& uncapped, const RunTotals& governed, bool json) {
   const double slowdown = governed.elapsed / uncapped.elapsed - 1;
   const double saving = 1 - governed.energy / uncapped.energy;
-  if (options.work.json) {
+  if (json) {
     print_json({{"simulated", true},
                 {"slowdown", slowdown},
                 {"saving", saving},
                 {"uncapped", {{"elapsed_s", uncapped.elapsed}, {"energy_j", uncapped.energy}}},
                 {"ecos", {{"elapsed_s", governed.elapsed}, {"energy_j", governed.energy}}}});
-    return 0;
+    return;
   }
   Table table({"SIMULATED", ">TIME", ">ENERGY"});
   table.add(
       {"uncapped", fmt::format("{:.2f} s", uncapped.elapsed.count()), fmt::format("{:.0f} J", uncapped.energy.si())});
   table.add(
       {"with ECOS", fmt::format("{:.2f} s", governed.elapsed.count()), fmt::format("{:.0f} J", governed.energy.si())});
-  fmt::print("\n{}\nSimulated: {} less energy, {} slower.\n", table.to_string(), show_percent(saving),
-             show_percent(slowdown));
-  return 0;
+  fmt::print("\n{}\nSimulated: {} less energy, {} {}.\n", table.to_string(), show_percent(saving),
+             show_percent(std::abs(slowdown)), slowdown < 0 ? "faster" : "slower");
 }
 
 }  // namespace ecos::sim

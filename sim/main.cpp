@@ -14,14 +14,16 @@ struct Options {
   RunOptions run;
   ScoreOptions score;
   FitOptions fit;
+  DemoOptions demo;
 };
 
 std::string help_for(Shipped kind) { return "A YAML file, or " + alternatives(shipped_names(kind)); }
 
+Result<Seconds> parse_length(std::string_view text) {
+  return parse_number(text, 1e-3, 1e6).map([](double value) { return Seconds(value); });
+}
+
 void add_work_flags(CLI::App& app, WorkOptions& work) {
-  const auto parse_length = [](std::string_view text) {
-    return parse_number(text, 1e-3, 1e6).map([](double value) { return Seconds(value); });
-  };
   add_value(app, "--cpus", work.cpus, CpuSet::parse, "The CPUs to run on, such as 0-13; all by default");
   add_value(app, "--seconds", work.length, parse_length, "How long the work takes uncapped");
   app.add_flag("--json", work.json, "Print JSON");
@@ -55,6 +57,12 @@ void add_score_flags(CLI::App& app, ScoreOptions& score) {
 
 void declare(CLI::App& app, Action& chosen, Options& options) {
   app.require_subcommand(0, 1);
+  CLI::App& demo = add_command(app, "demo", "Show ECOS at work on an emulated node; it caps no real clock", chosen,
+                               [&] { return run_demo(options.demo); });
+  add_value(demo, "--seconds", options.demo.length, parse_length, "How long the job takes uncapped; 25 by default");
+  demo.add_flag("--json", options.demo.json, "Print JSON");
+  demo.add_option("--inside", options.demo.inside)->group("");
+
   add_score_flags(add_command(app, "score", "Score policies on curves of time and power against the clock", chosen,
                               [&] { return run_score(options.score); }),
                   options.score);

@@ -1,2 +1,1 @@
-find_package(SQLite3 REQUIRED GLOBAL)
-ecos_library(SOURCES sqlite.cpp USES base LINKS SQLite::SQLite3)
+ecos_library(SOURCES sqlite.cpp USES base LINKS PkgConfig::sqlite)

@@ -1,20 +1,26 @@
-find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
-find_library(PFM_LIBRARY pfm REQUIRED)
-find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+find_program(PYTEST NAMES pytest-3 pytest)
 include(GoogleTest)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 if(NOT ECOS_WITH_BROKER)
   list(FILTER unit_tests EXCLUDE REGEX /tests/broker/)
 endif()
+if(NOT ECOS_WITH_XGBOOST)
+  list(FILTER unit_tests EXCLUDE REGEX /wait_test)
+endif()
 add_executable(unit-tests ${unit_tests})
 target_link_libraries(unit-tests PRIVATE $<TARGET_NAME_IF_EXISTS:ecos_broker>)
 target_include_directories(unit-tests PRIVATE .)
+set_target_properties(unit-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 target_compile_options(unit-tests PRIVATE -O0)
 target_compile_definitions(unit-tests PRIVATE ECOS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(unit-tests PRIVATE ecos_bench ecos_broker-criteria ecos_ecosd ecos_ecosctl ecos_sim GTest::gmock_main rapidcheck ${PFM_LIBRARY})
+target_link_libraries(unit-tests PRIVATE ecos_bench ecos_broker-criteria ecos_ecosd ecos_ecosctl ecos_sim GTest::gmock_main rapidcheck found::pfm)
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 300)
+
+if(NOT PYTEST)
+  message(STATUS "Leaving out the system tests: they need pytest")
+  return()
+endif()
 
 # Every test function of tests/system is one CTest test. Those in slow/ run with `scripts/test --full`.
 file(GLOB_RECURSE system_tests CONFIGURE_DEPENDS system/test_*.py)
@@ -23,16 +29,22 @@ foreach(file ${system_tests})
   get_filename_component(topic ${file} NAME_WE)
   string(REPLACE test_ "" topic ${topic})
   set(label system)
+  set(timeout 1500)
   if(file MATCHES /slow/[^/]*$)
     set(label slow)
+    set(timeout 3600)
   endif()
   file(STRINGS ${file} functions REGEX "^def test_")
   foreach(function ${functions})
     string(REGEX REPLACE "^def test_([a-z0-9_]+).*" "\\1" name ${function})
     add_test(NAME ${topic}.${name} COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${file}::test_${name})
     set_tests_properties(${topic}.${name} PROPERTIES
-      LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 1500
+      LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT ${timeout}
       ENVIRONMENT "ECOS_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+    # These compile the whole project on all cores.
+    if(topic MATCHES "^(builds|packages|manual|rolling_upgrade)$")
+      set_tests_properties(${topic}.${name} PROPERTIES RUN_SERIAL ON)
+    endif()
   endforeach()
 endforeach()
 
@@ -47,7 +59,7 @@ set_tests_properties(
   PROPERTIES LABELS slow)
 
 # Other tests would starve these tests' emulated nodes. Late counters make the daemon lift its caps, late meters spoil
-# a short run's probes, and slow registers widen the race with likwid-perfctr that docs/operating.md describes.
+# a short run's probes, and slow registers widen the race with likwid-perfctr that docs/operators/hardware.md describes.
 set_tests_properties(
   budget.a_polling_imbalanced_job_saves_and_is_told_so
   budget.bench_compares_three_variants
@@ -56,6 +68,7 @@ set_tests_properties(
   faults.a_users_likwid_perfctr_is_not_spoilt
   flops.a_users_own_flop_count_is_not_spoilt
   install.the_cluster_demo_runs_and_leaves_nothing
+  install.the_installed_demo_needs_one_command_and_leaves_nothing
   sources.perf_steps_aside_for_a_users_likwid_and_recovers
   uncore.bench_compares_and_sweeps_it
   uncore.compute_bound_work_saves_and_is_told_so

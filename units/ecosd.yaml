@@ -1,5 +1,5 @@
 # Every key is optional; the comments show the defaults. Check a change with `ecosd --check-config`, and apply it with
-# `systemctl reload ecosd`. configuration.md in the documentation describes all keys.
+# `systemctl reload ecosd`. reference/configuration.md in the manual describes all keys.
 
 # observe reports energy and caps nothing. Once `ecosctl check` agrees, survey tells what control would save.
 mode: observe

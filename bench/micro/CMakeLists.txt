@@ -1,5 +1,3 @@
-find_package(benchmark REQUIRED)
-
 add_executable(bench-governor governor.cpp)
 target_link_libraries(bench-governor PRIVATE ecos_governor benchmark::benchmark_main)
 
@@ -15,6 +13,5 @@ endif()
 
 if(ECOS_WITH_LIKWID)
   add_executable(bench-likwid-loop likwid_loop.cpp)
-  target_include_directories(bench-likwid-loop SYSTEM PRIVATE ${LIKWID_INCLUDE_DIR})
-  target_link_libraries(bench-likwid-loop PRIVATE ${LIKWID_LIBRARY})
+  target_link_libraries(bench-likwid-loop PRIVATE found::likwid)
 endif()

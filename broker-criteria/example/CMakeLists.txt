@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.20)
 project(choose LANGUAGES CXX)
 
 find_package(ecos REQUIRED)

@@ -38,7 +38,7 @@ Result<std::int64_t> ask_integer(const Sqlite& database, const std::string& sql)
 
 Result<> create_history_schema(const Sqlite& database) {
   // Another process may have got here first.
-  if (ECOS_TRY(ask_integer(database, "SELECT count(*) FROM sqlite_schema")) > 0) return {};
+  if (ECOS_TRY(ask_integer(database, "SELECT count(*) FROM sqlite_master")) > 0) return {};
   for (const char* statement : history_schema) ECOS_TRY(database.run(statement));
   ECOS_TRY(database.run(fmt::format("PRAGMA application_id = {}", history_application_id)));
   ECOS_TRY(database.run(fmt::format("PRAGMA user_version = {}", history_schema_version)));
@@ -117,7 +117,7 @@ Result<History> History::open(const std::string& path, bool create) {
   const std::size_t slash = path.rfind('/');
   if (create && slash != std::string::npos && slash > 0) ECOS_TRY(make_directories(path.substr(0, slash)));
   const Sqlite database = ECOS_TRY(Sqlite::open(create || exists(path) ? path : ":memory:", create));
-  if (ECOS_TRY(ask_integer(database, "SELECT count(*) FROM sqlite_schema")) == 0) {
+  if (ECOS_TRY(ask_integer(database, "SELECT count(*) FROM sqlite_master")) == 0) {
     ECOS_TRY(database.transaction([&] { return create_history_schema(database); }));
   }
   if (ECOS_TRY(ask_integer(database, "PRAGMA application_id")) != history_application_id) {
@@ -140,24 +140,24 @@ Result<bool> History::add(const SacctJob& job, criteria::Scope scope) const {
   static const std::string sql = [] {
     const std::string further = "(?5 NOTNULL, ?4 NOTNULL) > (end NOTNULL, start NOTNULL)";
     const auto fill = [](const char* column, int value) {
-      return fmt::format("iif(coalesce({0}, 0) IN (0, ''), ?{1}, {0})", column, value);
+      return fmt::format("CASE WHEN coalesce({0}, 0) IN (0, '') THEN ?{1} ELSE {0} END", column, value);
     };
     const auto advance = [&](const char* column, int value) {
-      return fmt::format("iif({} AND coalesce(?{}, 0) NOT IN (0, ''), ?{}, {})", further, value, value,
+      return fmt::format("CASE WHEN {} AND coalesce(?{}, 0) NOT IN (0, '') THEN ?{} ELSE {} END", further, value, value,
                          fill(column, value));
     };
     const std::string columns =
         "(start, end, user, partition, cores, time_limit, name, state, node_list, nodes, elapsed, energy_j, scope)";
-    const std::string values =
-        join(std::array<std::string, 13>{advance("start", 4), advance("end", 5), fill("user", 6),
-                                         advance("partition", 7), advance("cores", 8), fill("time_limit", 9),
-                                         fill("name", 10), advance("state", 11), advance("node_list", 12),
-                                         advance("nodes", 13), "iif(" + further + " OR elapsed ISNULL, ?14, elapsed)",
-                                         advance("energy_j", 15), "max(scope, ?16)"},
-             ", ");
+    const std::string values = join(
+        std::array<std::string, 13>{advance("start", 4), advance("end", 5), fill("user", 6), advance("partition", 7),
+                                    advance("cores", 8), fill("time_limit", 9), fill("name", 10), advance("state", 11),
+                                    advance("node_list", 12), advance("nodes", 13),
+                                    "CASE WHEN " + further + " OR elapsed ISNULL THEN ?14 ELSE elapsed END",
+                                    advance("energy_j", 15), "max(scope, ?16)"},
+        ", ");
     return fmt::format(
-        "INSERT INTO sacct_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET {0} "
-        "= ({1}) WHERE {0} IS NOT ({1})",
+        "INSERT INTO sacct_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (cluster, submit, job) DO UPDATE SET {0} = ({1}) WHERE {0} IS NOT ({1})",
         columns, values);
   }();
   if (!job.cluster.empty()) {

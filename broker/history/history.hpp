@@ -26,7 +26,7 @@ struct PastRun {
   bool succeeded = true;
 };
 
-/// The broker's database of past jobs. docs/formats.md has its schema.
+/// The broker's database of past jobs. docs/reference/formats.md has its schema.
 class History {
  public:
   /// $ECOS_BROKER_DB, or history.db in the user's data folder.

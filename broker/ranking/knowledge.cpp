@@ -82,6 +82,11 @@ const WaitPredictor* Knowledge::predictor_of(const SiteState& state) {
   if (!past || past->empty()) return nullptr;
   auto learnt = learn_waits(*past, state.queue.value_or(std::vector<QueueJob>()), now_);
   if (learnt) place->second = std::move(*learnt);
+  // A history that is still too short is no news.
+  if (!learnt && learnt.error().blame == Blame::failure) {
+    fmt::print(stderr, "ecos-broker: the waits at {} are not from its history: {}\n", printable(state.site.name),
+               learnt.error().message);
+  }
   return place->second.get();
 }
 

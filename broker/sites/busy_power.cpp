@@ -54,10 +54,16 @@ class PrometheusClient {
     const long left = std::lround(Seconds(deadline_ - steady_now()).count() * 1000);
     CURL* curl = curl_.get();
     curl_easy_setopt(curl, CURLOPT_URL, url_.c_str());
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+#else
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS, static_cast<long>(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+#endif
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
     // Or the timeout would wait for a name server that hangs.
     curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+#endif
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, std::max(left, 1L));
     curl_easy_setopt(curl, CURLOPT_COPYPOSTFIELDS, form.c_str());
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_http_body);

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "ecos/base/text.hpp"
+#include "ecos/files/scratch_folder.hpp"
 #include "ecos/process/process.hpp"
 
 namespace ecos::broker {
@@ -15,28 +16,6 @@ namespace {
 constexpr std::size_t staged_piece_mib = 8;
 constexpr std::size_t staged_piece = staged_piece_mib << 20U;
 constexpr Seconds staging_patience(3600);
-
-class StagingFolder {
- public:
-  StagingFolder() = default;
-  StagingFolder(const StagingFolder&) = delete;
-  StagingFolder(StagingFolder&&) = delete;
-  StagingFolder& operator=(const StagingFolder&) = delete;
-  StagingFolder& operator=(StagingFolder&&) = delete;
-  ~StagingFolder() {
-    std::error_code ignored;
-    if (!path_.empty()) std::filesystem::remove_all(path_, ignored);
-  }
-
-  Result<std::string> make_in(const std::string& parent) {
-    std::string pattern = parent + "/.ecos-staging-XXXXXX";
-    if (::mkdtemp(pattern.data()) == nullptr) return fail("cannot write in {}: {}", printable(parent), errno_text());
-    return path_ = pattern;
-  }
-
- private:
-  std::string path_;
-};
 
 Result<> run_local_tar(const std::vector<std::string>& command) {
   Child tar = ECOS_TRY(Child::start(command, {}));
@@ -87,11 +66,11 @@ case $4 in
   folder) mkdir -p "$2"; tar -xof "$1/part" -C "$2"; rm "$1/part" ;;
   *) mkdir -p "${2%/*}"; [ "$4" = file ] || chmod +x "$1/part"; mv -f "$1/part" "$2" ;;
 esac)";
-  StagingFolder scratch;
+  std::optional<ScratchFolder> scratch;
   std::string source = transfer.here;
   std::string kind = transfer.executable ? "program" : "file";
   if (transfer.folder) {
-    source = ECOS_TRY(scratch.make_in(std::filesystem::temp_directory_path())) + "/archive";
+    source = scratch.emplace(ECOS_TRY(ScratchFolder::make(".ecos-staging"))).path() + "/archive";
     ECOS_TRY(
         run_local_tar({"tar", "-chf", source, "--exclude=.ecos-staging-*", "--no-unquote", "-C", transfer.here, "."}));
     kind = "folder";
@@ -123,8 +102,8 @@ fi)";
   }
   const std::string parent = folder ? target : target.parent_path();
   ECOS_TRY(make_directories(parent));
-  StagingFolder scratch;
-  const std::string inside = ECOS_TRY(scratch.make_in(parent));
+  const ScratchFolder scratch = ECOS_TRY(ScratchFolder::make(".ecos-staging", parent));
+  const std::string& inside = scratch.path();
   const std::string part = inside + "/part";
   ECOS_TRY(fetch_in_pieces(site, folder ? control + "/part" : transfer.there, part, kind == "program" ? 0777 : 0666));
   if (!folder) {

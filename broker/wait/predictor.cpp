@@ -23,8 +23,8 @@ class LearntWaits final : public WaitPredictor {
     for (const QueueJob& job : jobs) replay_.submit(job);
     replay_.advance(now_ + Seconds(0.001));
     if (replay_.starts() < fewest_starts_to_learn) {
-      return fail("the history has {} jobs that started, and predicting waits takes {}; import a longer one",
-                  replay_.starts(), fewest_starts_to_learn);
+      return bad_input("the history has {} jobs that started, and predicting waits takes {}; import a longer one",
+                       replay_.starts(), fewest_starts_to_learn);
     }
     model_ = ECOS_TRY(replay_.fit(now_));
     return {};

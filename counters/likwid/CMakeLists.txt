@@ -1,4 +1,3 @@
 # LIKWID is GPL-3.0-or-later and libcpupower GPL-2.0-only, so this program does not link clocks/.
 add_executable(ecos-likwid layout.cpp main.cpp registers.cpp session.cpp)
-target_include_directories(ecos-likwid SYSTEM PRIVATE ${LIKWID_INCLUDE_DIR})
-target_link_libraries(ecos-likwid PRIVATE ecos_process CLI11::CLI11 ${LIKWID_LIBRARY})
+target_link_libraries(ecos-likwid PRIVATE ecos_process CLI11::CLI11 found::likwid)

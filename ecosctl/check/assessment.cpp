@@ -21,6 +21,7 @@ class Assessor {
     uncore();
     power_limit();
     rivals();
+    if (const auto finding = survey_.slurm ? survey_.slurm->finding() : std::nullopt) findings_.push_back(*finding);
     std::ranges::stable_sort(findings_, std::greater(), &Fault::severity);
     if (counts && caps) return {Verdict::control, findings_};
     return {counts || meters ? Verdict::observe : Verdict::unsupported, findings_};

@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "ecos/counters/energy/meters.hpp"
 #include "ecos/ecosctl/check/description.hpp"
 #include "ecos/ecosctl/commands.hpp"
 
@@ -107,6 +108,8 @@ void print_text(const Survey& survey, const Assessment& assessment, const Daemon
   print_row("Energy", meters.empty() ? "none" : join(meters, ", "));
   print_row("Lockdown", survey.locked_down ? "on" : "off");
   print_row("Rivals", survey.rivals.empty() ? "none running" : join(survey.rivals, ", "));
+  print_row("Slurm",
+            survey.slurm ? fmt::format("in {}; {}", survey.slurm->prefix, survey.slurm->in_words()) : "none set up");
 
   constexpr std::array<std::string_view, 3> meanings{"ECOS can cap clocks here", "ECOS can report here, but not cap",
                                                      "ECOS can neither report nor cap here"};
@@ -138,7 +141,8 @@ Json describe_as_json(const Survey& survey, const Assessment& assessment, const 
             {"uncore", survey.uncores.empty() ? "none" : uncore_names.of(config.uncore)},
             {"events", nullptr},
             {"lockdown", survey.locked_down},
-            {"rivals", survey.rivals}};
+            {"rivals", survey.rivals},
+            {"slurm_plugin", survey.slurm ? Json(plugin_state_names.of(survey.slurm->state)) : Json()}};
   for (const char* list : {"clocks", "uncores", "energy", "findings"}) json[list] = Json::array();
   if (!survey.policies.empty())
     json.update({{"driver", survey.policies.front().driver}, {"governor", survey.policies.front().governor}});

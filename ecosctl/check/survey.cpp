@@ -113,6 +113,7 @@ Result<Survey> survey_machine(const DaemonConfig& config) {
   survey.min_perf_pct = read_integer("/sys/devices/system/cpu/intel_pstate/min_perf_pct");
   survey.locked_down = kernel_locked_down();
   survey.rivals = find_rivals();
+  survey.slurm = probe_slurm_plugin();
   return survey;
 }
 

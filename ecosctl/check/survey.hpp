@@ -10,6 +10,7 @@
 #include "ecos/config/daemon_config.hpp"
 #include "ecos/counters/choice.hpp"
 #include "ecos/counters/energy/meter.hpp"
+#include "ecos/ecosctl/plugin/state.hpp"
 
 namespace ecos::ctl {
 
@@ -36,6 +37,7 @@ struct Survey {
   bool daemon_runs = false;
   /// Running programs that write CPUFreq limits.
   std::vector<std::string> rivals;
+  std::optional<SlurmPlugin> slurm;
 
   /// Why there is no uncore to limit.
   std::string_view no_uncore_cause() const;

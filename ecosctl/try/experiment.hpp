@@ -3,6 +3,7 @@
 #include <map>
 
 #include "ecos/base/sample.hpp"
+#include "ecos/base/topology.hpp"
 #include "ecos/config/daemon_config.hpp"
 
 namespace ecos::ctl {

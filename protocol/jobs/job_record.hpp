@@ -43,8 +43,8 @@ struct StepRecord {
 inline constexpr std::size_t most_listed_steps = 256;
 inline constexpr std::string_view later_steps = "later";
 
-/// One job on one node, or what no job used there for a while. Field names are the JSON keys; docs/formats.md describes
-/// each.
+/// One job on one node, or what no job used there for a while. Field names are the JSON keys; docs/reference/formats.md
+/// describes each.
 struct JobRecord {
   std::string cluster;
   std::int64_t job = 0;

@@ -3,6 +3,7 @@
 #include <array>
 #include <variant>
 
+#include "ecos/base/json.hpp"
 #include "ecos/protocol/jobs/job_record.hpp"
 
 // A record's fields as tables, from which all that reads or writes one works.

@@ -5,7 +5,7 @@
 #include "ecos/files/files.hpp"
 #include "ecos/protocol/jobs/job_record.hpp"
 
-// Where records lie in a folder, and reading them. docs/formats.md has the layout.
+// Where records lie in a folder, and reading them. docs/reference/formats.md has the layout.
 namespace ecos {
 
 /// A job's records are kept for a while in .recent/JOB, where its summary finds them without reading every node's file.

@@ -41,7 +41,7 @@ struct Verdict {
   std::optional<Effect> slowdown;
 };
 
-/// A stratified comparison of the logarithms of energy and time. docs/evidence.md has the method.
+/// A stratified comparison of the logarithms of energy and time. docs/contributors/scorecard.md has the method.
 class Comparison {
  public:
   void add(const Observation& job);

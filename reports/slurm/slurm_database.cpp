@@ -4,6 +4,7 @@
 
 #include "ecos/base/json.hpp"
 #include "ecos/process/process.hpp"
+#include "ecos/reports/slurm/installation.hpp"
 
 namespace ecos::reports {
 namespace {
@@ -26,6 +27,14 @@ Result<> modify(const std::string& cluster, const std::string& id, const std::st
   words.insert(words.end(), {"set", change});
   ECOS_TRY(run_command(words));
   return {};
+}
+
+/// The one that `ecosctl rebuild-plugin` has made for this Slurm goes before the package's.
+std::optional<std::string> find_comment_helper() {
+  const auto slurm = SlurmInstallation::find();
+  const auto folder = slurm ? slurm->plugin_folder() : std::nullopt;
+  if (folder && exists(*folder + "/ecos-admin-comment")) return *folder + "/ecos-admin-comment";
+  return find_companion("ecos-admin-comment");
 }
 
 std::optional<Seconds> date_in(std::string_view text) {
@@ -81,10 +90,12 @@ Result<> write_energy(const std::string& cluster, const std::string& id, std::in
 Result<> write_comment(const std::string& cluster, const std::string& id, const std::string& comment) {
   if (comment == lower_case(comment) && comment.find_first_of("\"'") == std::string::npos)
     return modify(cluster, id, "AdminComment=" + comment);
-  const auto helper = find_companion("ecos-admin-comment");
+  static const auto helper = find_comment_helper();
   if (!helper) return fail("sacctmgr would spoil its AdminComment; install ecos-slurm here, which can write it whole");
-  ECOS_TRY(run_command({*helper, cluster, id, comment}));
-  return {};
+  const auto said = run_command({*helper, cluster, id, comment});
+  if (said) return {};
+  const bool stale = said.error().message.find("libslurm") != std::string::npos;
+  return fail("{}{}", said.error().message, stale ? "; run: ecosctl rebuild-plugin" : "");
 }
 
 std::string with_energy(const std::string& comment, std::int64_t energy) {

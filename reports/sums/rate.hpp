@@ -52,7 +52,7 @@ class Rate {
   std::string source_;
 };
 
-/// docs/reports.md describes the layouts.
+/// docs/operators/reports.md describes the layouts.
 Result<Rate> parse_rate_file(std::string_view bytes, const std::string& name, const std::optional<std::string>& column,
                              RateKind kind, const TimeZone& zone);
 

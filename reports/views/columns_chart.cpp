@@ -1,6 +1,6 @@
 #include "ecos/reports/views/columns_chart.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -9,7 +9,7 @@
 
 namespace ecos::sim {
 
-/// A machine file. docs/simulator.md describes the keys.
+/// A machine file. docs/contributors/simulator.md describes the keys.
 struct Machine {
   enum class Vendor : std::uint8_t { amd, intel, arm };
   struct Identity {

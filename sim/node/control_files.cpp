@@ -61,7 +61,8 @@ Result<> ControlFiles::start_job(TreeEntry::Handle handle, std::string_view requ
 
 Result<> ControlFiles::inject(std::string_view command) {
   const auto parts = words(command);
-  if (parts.size() < 2) return bad_input("fault: {} is not a fault; see docs/simulator.md", quote(trim(command)));
+  if (parts.size() < 2)
+    return bad_input("fault: {} is not a fault; see docs/contributors/simulator.md", quote(trim(command)));
   const auto is = [&](std::string_view kind, std::string_view what) { return parts[0] == kind && parts[1] == what; };
   if (is("counters", "freeze") || is("counters", "thaw")) {
     msrs_.freeze(parts[1] == "freeze");
@@ -102,7 +103,7 @@ Result<> ControlFiles::inject_clock_fault(std::string_view kind, std::span<const
   } else if (kind == "driver") {
     cpufreq_.set_driver(std::string(arguments[0]));
   } else {
-    return bad_input("fault: {} is not a fault; see docs/simulator.md", quote(kind));
+    return bad_input("fault: {} is not a fault; see docs/contributors/simulator.md", quote(kind));
   }
   return {};
 }

@@ -11,7 +11,7 @@
 namespace ecos::sim {
 
 /// /sys/class/ecos-sim, the emulated node's own files: `work` takes jobs, `truth` tells the model's state, and
-/// `fault` breaks things. docs/simulator.md describes them.
+/// `fault` breaks things. docs/contributors/simulator.md describes them.
 class ControlFiles {
  public:
   ControlFiles(FileTree& tree, NodeModel& model, CpufreqFiles& cpufreq, UncoreFiles& uncore, MsrFiles& msrs,

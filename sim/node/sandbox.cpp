@@ -103,8 +103,9 @@ Result<> cover_host(const std::string& tree, bool host_cpufreq) {
   ECOS_TRY(rebuild("/sys/class", classes));
   ECOS_TRY(rebuild("/etc", {{"likwid_topo.cfg", tree + "/likwid_topo.cfg"}, {"likwid.cfg", ""}}));
 
-  for (const char* path : {"/dev/port", "/dev/hsmp", "/dev/isst_interface", "/sys/cray",
-                           "/sys/devices/virtual/powercap", "/sys/kernel/security"}) {
+  // Older releases of hwloc would find the host's CPUs under /sys/bus.
+  for (const char* path : {"/sys/bus/cpu", "/sys/bus/node", "/dev/port", "/dev/hsmp", "/dev/isst_interface",
+                           "/sys/cray", "/sys/devices/virtual/powercap", "/sys/kernel/security"}) {
     ECOS_TRY(hide(path));
   }
   for (const std::string& name : list_directory("/dev")) {

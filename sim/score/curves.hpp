@@ -33,7 +33,7 @@ struct UncorePoint {
   Power saved;
 };
 
-/// No public sweep has stall counters, so a replay assumes them. docs/scorecard.md gives the formulas.
+/// No public sweep has stall counters, so a replay assumes them. docs/contributors/scorecard.md gives the formulas.
 enum class Stalls : std::uint8_t { tight, loose, hidden };
 inline constexpr Names<Stalls, 3> stall_names{{"tight", "loose", "hidden"}};
 

@@ -6,7 +6,7 @@
 
 namespace ecos::sim {
 
-/// A measured MPI run, split into each rank's work and its polling. docs/scorecard.md gives the method.
+/// A measured MPI run, split into each rank's work and its polling. docs/contributors/scorecard.md gives the method.
 struct RankRun {
   struct Rank {
     /// The rank's time without its polling, at each clock. The power is the whole run's.

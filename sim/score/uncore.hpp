@@ -2,7 +2,7 @@
 
 #include "ecos/sim/score/curves.hpp"
 
-// No public sweep varies both clocks, so what they do together is assumed. docs/scorecard.md states how.
+// No public sweep varies both clocks, so what they do together is assumed. docs/contributors/scorecard.md states how.
 namespace ecos::sim {
 
 /// Gives a curve that has no sweep of the uncore a modelled one.

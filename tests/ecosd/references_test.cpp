@@ -8,7 +8,7 @@ namespace {
 
 /// The rows of a page's tables whose first cell is code.
 std::vector<std::string> rows_of(const std::string& page) {
-  const std::string text = read_file(ECOS_SOURCE_DIR "/docs/" + page, 1U << 20U).value_or("");
+  const std::string text = read_file(ECOS_SOURCE_DIR "/docs/reference/" + page, 1U << 20U).value_or("");
   std::vector<std::string> rows;
   for (const std::string_view line : split(text, '\n')) {
     if (line.starts_with("| `")) rows.emplace_back(line);

@@ -1,4 +1,4 @@
-"""The tour of docs/planning.md: benchmark, plan, submit and follow, on two clusters of which one is behind ssh."""
+"""The tour of docs/broker/planning.md: benchmark, plan, submit and follow, on two clusters of which one is remote."""
 import json
 import shutil
 import socket

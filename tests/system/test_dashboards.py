@@ -16,7 +16,7 @@ def test_promtool_passes_the_rules_and_alerts():
 
 def test_the_manual_says_what_to_do_about_each_alert():
     alerts = re.findall(r"alert: (\w+).*?action: ([^\n]+)", (DASHBOARDS / "alerts.yml").read_text(), re.S)
-    manual = (SOURCE / "docs/monitoring.md").read_text().replace("`", "")
+    manual = (SOURCE / "docs/operators/monitoring.md").read_text().replace("`", "")
     assert len(alerts) == 8
     assert alerts == re.findall(r"^\| (Ecos\w+) \|.*\| (.+) \|$", manual, re.M)
 
@@ -86,7 +86,7 @@ def test_shards_add_up_as_the_manual_says(boot, folder, cleanup):
     start_job(daemon, 7, "0-3")
     address = daemon.status()["metrics"]
     central = Monitor(folder / "central", cleanup, [], flags=["--web.enable-remote-write-receiver"])
-    settings = re.search(r"^remote_write:\n(  .*\n)+", (SOURCE / "docs/monitoring.md").read_text(), re.M)[0]
+    settings = re.search(r"^remote_write:\n(  .*\n)+", (SOURCE / "docs/operators/monitoring.md").read_text(), re.M)[0]
     settings = settings.replace("http://central:9090", central.url)
     for shard in "ab":
         Monitor(folder / shard, cleanup, [target(address, shard)], settings=settings, external_labels={"shard": shard})

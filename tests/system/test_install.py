@@ -1,4 +1,5 @@
-"""What `cmake --install` and `scripts/run cluster` give."""
+"""What `cmake --install` and the demonstrations give."""
+import json
 import os
 import pathlib
 import re
@@ -27,6 +28,52 @@ def test_it_honours_prefix_and_destdir(folder):
 
     assert complete("ecosctl", "res") == ["resume", "restore"]
     assert complete("ecosctl", "report", "--si") == ["--since"]
+
+
+def test_the_installed_demo_needs_one_command_and_leaves_nothing(root, folder):
+    run("cmake", "--install", BUILD, "--prefix", folder / "opt")
+    (folder / "tmp").mkdir()
+    command = [folder / "opt/bin/ecos-sim", "demo", "--json", "--seconds", 6]
+    environment = {"PATH": "/usr/bin:/bin", "TMPDIR": str(folder / "tmp")}
+    shown = run(*command, env=environment, cwd="/")
+    assert "The real ecosd" in shown.stderr and json.loads(shown.stdout)["saving"] > 0.05
+    (folder / "opt/sbin/ecosd").unlink()
+    shown = run(*command, env=environment, cwd="/")
+    assert "ecosd is not installed" in shown.stderr and json.loads(shown.stdout)["saving"] > 0.05
+    assert not list((folder / "tmp").iterdir())
+
+
+def test_a_part_without_its_library_is_left_out_unless_it_was_asked_for(folder):
+    # CMake then finds no header of a library that has no description of its own.
+    hidden = ["-DCMAKE_IGNORE_PATH=/usr/include", "-DECOS_TESTS=OFF", "-DCPUPOWER_INCLUDE_DIR=/usr/include"]
+    hidden += ["-DPROMETHEUS_CPP_CORE_INCLUDE_DIR=/usr/include", "-DRAPIDJSON_INCLUDE_DIR=/usr/include"]
+    configure = ["cmake", "-S", SOURCE, "-B", folder, "-GNinja", *hidden, "-DZLIB_INCLUDE_DIR=/usr/include"]
+    needs = re.findall(r"Leaving out .*: it needs (\w+)", run(*configure).stdout)
+    assert {"LIKWID", "Slurm", "XGBoost"} <= set(needs)
+    targets = run("ninja", "-C", folder, "-t", "targets", "all").stdout
+    assert "bin/ecosd:" in targets and "bin/ecos-broker:" in targets and "bin/ecos-likwid:" not in targets
+    refused = run(*configure, "-DECOS_WITH_XGBOOST=ON", check=False)
+    assert refused.returncode != 0 and "-DECOS_WITH_XGBOOST=OFF" in refused.stderr
+
+
+def test_the_daemon_and_the_plugin_link_little():
+    def needed(path):
+        return set(re.findall(r"NEEDED +lib([\w+-]+)", run("objdump", "-p", BUILD / path).stdout))
+
+    runtime = {"c", "m", "stdc++", "gcc_s"}
+    assert needed("lib/spank_ecos.so") <= {"c", "m"}
+    assert needed("bin/ecosd") - runtime == {"cpupower", "fmt", "hwloc", "prometheus-cpp-core", "systemd", "yaml-cpp"}
+
+
+def test_all_packagings_agree_with_the_build():
+    version = run("ecosd", "--version").stdout.split()[1]
+    spec = (SOURCE / "packaging/rpm/ecos.spec").read_text()
+    assert f"\nVersion: {version}\n" in spec and f"ecos ({version}) " in (SOURCE / "debian/changelog").read_text()
+    switches = set(re.findall(r"ecos_part\(ECOS_WITH_(\w+)", (SOURCE / "cmake/parts.cmake").read_text()))
+    assert set(re.findall(r"(?:%\{part |-DECOS_WITH_)([A-Z]+)", spec)) == switches
+    recipe = (SOURCE / "packaging/spack/spack_repo/ecos/packages/ecos/package.py").read_text()
+    for names in [re.search(r"PARTS = \[(.*)\]", recipe)[1], " ".join(re.findall(r"variant\((\S+),", recipe))]:
+        assert set(re.findall(r"\w+", names.upper())) == switches
 
 
 def test_the_cluster_demo_runs_and_leaves_nothing(root, folder):

@@ -52,7 +52,7 @@ def check_hazards(flags, seeds, assumptions=STALLS):
         for counts in [], ["--no-flops"]:
             for row in score(*flags, *counts, "--suite", "hazards", "--stalls", stalls, seeds=seeds)["hazards"]:
                 del row["cases"]
-                # docs/scorecard.md gives this row as a limit: without flops, a parallel job must be known as one.
+                # The scorecard gives this row as a limit: without flops, a parallel job must be known as one.
                 if not (counts and row["hazard"].endswith("without Slurm")):
                     assert_budget_holds(row, 0.03, 0.015 if "noise" in row["hazard"] else 0.01)
 
@@ -101,7 +101,7 @@ def test_measured_parallel_jobs_and_hazards_with_both_knobs(measured):
 
 
 def test_measured_curves_with_both_knobs(measured):
-    # A run's saving scatters by up to a point. docs/scorecard.md gives the one curve that misses with hidden stalls.
+    # A run's saving scatters by up to a point. The scorecard gives the one curve that misses with hidden stalls.
     check_both_knobs(measured, seeds=80, assumptions=["tight", "loose"])
     hour = score(*measured, "--uncore", "--suite", "applications", seeds=2)["intervals"][-1]
     assert_budget_holds(hour, 0.03)

@@ -1,13 +1,13 @@
 """The shipped unit under a real systemd, which boots in a sandbox on an emulated node."""
 import json
-import os
 import pathlib
 import re
+import shlex
 import shutil
-import signal
 
 import pytest
-from harness import BUILD, FLOOR, SOURCE, TOP, UNCORE_TOP, children, hung_folder, run, small, wait_for
+from booted import SHOW_EMULATED_CPU, Booted
+from harness import BUILD, FLOOR, SOURCE, TOP, UNCORE_TOP, hung_folder, run, small, wait_for
 
 UNIT = SOURCE / "units/ecosd.service.in"
 
@@ -16,35 +16,14 @@ def unit_for_this_build():
     return re.sub(r"@S?BINDIR@", "/opt/ecos", UNIT.read_text().replace("@DOCDIR@", "/doc"))
 
 
-def own_cgroup(cleanup):
-    """A new child of this process's cgroup, in the unified tree."""
-    mount = next(
-        line.split()[1] for line in pathlib.Path("/proc/mounts").read_text().splitlines() if " cgroup2 " in line
-    )
-    own = re.search(r"^0::(.*)", pathlib.Path("/proc/self/cgroup").read_text(), re.M)[1]
-    group = pathlib.Path(f"{mount}{own}/ecos-test-{os.getpid()}")
-    group.mkdir()
-
-    def remove():
-        wait_for(lambda: "populated 0" in (group / "cgroup.events").read_text())
-        for folder, _, _ in os.walk(group, topdown=False):
-            os.rmdir(folder)
-
-    cleanup.callback(remove)
-    return group
-
-
-class Systemd:
-    def __init__(self, node, cleanup):
-        self.node = node
+class Systemd(Booted):
+    def __init__(self, node, cleanup, unit):
         self.config = node.folder / "etc/ecosd.yaml"
         units = node.folder / "units"
         for folder in [units, self.config.parent]:
             folder.mkdir()
         self.configure("policy: fixed")
-        # The unit's own sandbox mounts a fresh /proc, which would show the host's CPU.
-        extra = "[Service]\nWatchdogSec=3s\nBindReadOnlyPaths=/cpuinfo:/proc/cpuinfo\n"
-        (units / "ecosd.service").write_text(unit_for_this_build() + extra)
+        (units / "ecosd.service").write_text(f"{unit}[Service]\nWatchdogSec=3s\n{SHOW_EMULATED_CPU}\n")
         for name in ["default", "sysinit", "basic", "shutdown"]:
             (units / f"{name}.target").write_text(
                 "[Unit]\nDefaultDependencies=no\n" + "Wants=systemd-journald.service\n" * (name == "default")
@@ -52,110 +31,35 @@ class Systemd:
         for name in ["systemd-journald.service", "systemd-journald.socket"]:
             (units / name).write_text(pathlib.Path("/lib/systemd/system", name).read_text())
         (node.folder / "machine-id").write_text("0" * 31 + "1\n")
-        group = own_cgroup(cleanup)
-        links = [word for name in ["bin", "sbin", "lib", "lib64"] for word in ["--symlink", f"usr/{name}", f"/{name}"]]
-        etc = [
-            word
-            for name in ["passwd", "group", "likwid_topo.cfg", "ld.so.cache"]
-            for word in ["--ro-bind", f"/etc/{name}", f"/etc/{name}"]
-        ]
-        sandbox = node.spawn(
-            "sh",
-            "-c",
-            f'echo $$ > {group}/cgroup.procs; exec "$@"',
-            "sh",
-            "bwrap",
-            "--as-pid-1",
-            "--die-with-parent",
-            "--unshare-pid",
-            "--unshare-net",
-            "--unshare-cgroup",
-            "--unshare-uts",
-            "--unshare-ipc",
-            "--ro-bind",
-            "/usr",
-            "/usr",
-            *links,
-            *etc,
-            "--ro-bind",
-            node.folder / "machine-id",
-            "/etc/machine-id",
-            "--bind",
-            self.config.parent,
-            "/etc/ecos",
-            "--ro-bind",
-            BUILD / "bin",
-            "/opt/ecos",
-            "--ro-bind",
-            units,
-            "/units",
-            "--proc",
-            "/proc",
-            "--ro-bind",
-            "/proc/sys",
-            "/proc/sys",
-            "--ro-bind",
-            "/proc/cpuinfo",
-            "/cpuinfo",
-            "--ro-bind",
-            "/sys",
-            "/sys",
-            "--bind",
-            "/sys/devices/system/cpu",
-            "/sys/devices/system/cpu",
-            "--bind",
-            group,
-            "/sys/fs/cgroup",
-            "--dev",
-            "/dev",
-            "--bind",
-            "/dev/cpu",
-            "/dev/cpu",
-            "--tmpfs",
-            "/run",
-            "--tmpfs",
-            "/tmp",
-            "--tmpfs",
-            "/var",
-            "--dir",
-            "/var/tmp",
-            "--setenv",
-            "container",
-            "bwrap",
-            "--setenv",
-            "SYSTEMD_UNIT_PATH",
-            "/units",
-            "/lib/systemd/systemd",
-            "--system",
-            "--log-target=journal",
-        )
-        self.pid = wait_for(lambda: children(sandbox.pid))[0]
-        cleanup.callback(os.kill, self.pid, signal.SIGKILL)
-        wait_for(lambda: os.path.exists(f"/proc/{self.pid}/root/run/systemd/private"))
-        wait_for(lambda: self.run("systemctl", "is-active", "systemd-journald", check=False).returncode == 0)
+        links = " ".join(f"--symlink usr/{name} /{name}" for name in ["bin", "sbin", "lib", "lib64"])
+        etc = " ".join(f"--ro-bind /etc/{n} /etc/{n}" for n in ["passwd", "group", "likwid_topo.cfg", "ld.so.cache"])
+        files = f"""
+            --ro-bind /usr /usr {links} {etc} --ro-bind {node.folder}/machine-id /etc/machine-id
+            --bind {self.config.parent} /etc/ecos --ro-bind {shlex.quote(str(BUILD))}/bin /opt/ecos
+            --ro-bind {units} /units --setenv SYSTEMD_UNIT_PATH /units --tmpfs /var --dir /var/tmp
+        """
+        super().__init__(node, cleanup, files)
 
     def configure(self, text):
         self.config.write_text(f"mode: control\n{text}\n")
-
-    def run(self, *command, **options):
-        return run("nsenter", "--target", self.pid, "--all", "--root", *command, **options)
-
-    def show(self, name):
-        return self.run("systemctl", "show", "--value", "-p", name, "ecosd").stdout.strip()
 
     def journal(self):
         entries = map(json.loads, self.run("journalctl", "-o", "json", "-t", "ecosd").stdout.splitlines())
         return [(int(entry["PRIORITY"]), entry["MESSAGE"]) for entry in entries]
 
 
-@pytest.fixture
-def systemd(boot, cleanup):
-    system = Systemd(boot(small(clusters=0), "bandwidth"), cleanup)
+def start(boot, cleanup, unit):
+    system = Systemd(boot(small(clusters=0), "bandwidth"), cleanup, unit)
     started = system.run("systemctl", "start", "ecosd", check=False)
     assert started.returncode == 0, system.run("journalctl").stdout
     assert "counters: likwid" in wait_for(system.journal)[0][1], system.journal()
     system.node.wait_for_limits(FLOOR)
     return system
+
+
+@pytest.fixture
+def systemd(boot, cleanup):
+    return start(boot, cleanup, unit_for_this_build())
 
 
 def test_the_unit_is_valid_and_hardened(folder):
@@ -191,6 +95,15 @@ def test_a_killed_or_stalled_daemon_is_undone_and_restarted(systemd, number, res
     wait_for(lambda: f"Failed with result '{result}'" in systemd.run("journalctl").stdout)
     systemd.node.wait_for_limits(FLOOR)
     assert systemd.show("NRestarts") == "1"
+
+
+def test_a_stalled_daemon_is_undone_with_only_what_systemd_239_knows(boot, cleanup):
+    newer = "WatchdogSignal|PrivateIPC|ProtectClock|ProtectKernelLogs|ProtectHostname|RestrictSUIDSGID"
+    unit = re.sub(rf"^({newer})=.*|CAP_PERFMON", "", unit_for_this_build(), flags=re.M)
+    systemd = start(boot, cleanup, unit)
+    systemd.run("kill", "-STOP", systemd.show("MainPID"))
+    systemd.node.wait_for_limits(TOP)
+    systemd.node.wait_for_limits(FLOOR)
 
 
 def share(systemd, folder):

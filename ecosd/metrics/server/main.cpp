@@ -74,8 +74,11 @@ class Page {
           .Add({}, prometheus::Summary::Quantiles{{0.5, 0.05}, {0.9, 0.01}, {0.99, 0.001}});
 };
 
-MHD_Result answer(void* page, MHD_Connection* connection, const char* path, const char* /*method*/,
-                  const char* /*version*/, const char* /*upload*/, std::size_t* upload_size, void** request) {
+/// An int before libmicrohttpd 0.9.71.
+using Answered = decltype(MHD_queue_response(nullptr, 0, nullptr));
+
+Answered answer(void* page, MHD_Connection* connection, const char* path, const char* /*method*/,
+                const char* /*version*/, const char* /*upload*/, std::size_t* upload_size, void** request) {
   // An answer before the request's end would close the connection.
   if (std::exchange(*request, page) == nullptr || std::exchange(*upload_size, 0) > 0) return MHD_YES;
   const bool found = std::string_view(path).starts_with("/metrics");
@@ -83,7 +86,7 @@ MHD_Result answer(void* page, MHD_Connection* connection, const char* path, cons
   MHD_Response* response = MHD_create_response_from_buffer(body.size(), body.data(), MHD_RESPMEM_MUST_COPY);
   if (response == nullptr) return MHD_NO;
   MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
-  const MHD_Result queued = MHD_queue_response(connection, found ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, response);
+  const Answered queued = MHD_queue_response(connection, found ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, response);
   MHD_destroy_response(response);
   return queued;
 }

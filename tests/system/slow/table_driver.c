@@ -5,7 +5,7 @@
 #include <linux/module.h>
 
 static struct cpufreq_frequency_table table[] = {
-    {.frequency = 2600000}, {.frequency = 2000000}, {.frequency = 1600000},
+    {.frequency = 2600000}, {.frequency = 2000000},           {.frequency = 1600000},
     {.frequency = 1200000}, {.frequency = CPUFREQ_TABLE_END},
 };
 

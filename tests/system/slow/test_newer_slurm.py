@@ -1,59 +1,21 @@
-"""The plugin builds against Slurm 24.11, and runs on the Slurm of Debian sid."""
-import fcntl
+"""The plugin is rebuilt for a Slurm 24.11 in /opt, and runs on the Slurm of Debian sid."""
 import functools
-import re
+import json
 
 import pytest
 import test_accounting
 import test_slurm
 import test_slurm_database
 from harness import BUILD, run
-from newer_root import build_plugin, newer_slurm
-
-HOME = BUILD / "slurm-trixie"
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-
-
-def fetch_headers():
-    """Unpacks Debian trixie's libslurm-dev from this machine's mirror, once for each build folder."""
-    HOME.mkdir(exist_ok=True)
-    with (HOME / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (HOME / "package").exists():
-            mirrors = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").stdout.split()
-            if not mirrors:
-                pytest.skip("apt knows no Debian mirror")
-            for name in ["lists/partial", "cache", "empty"]:
-                (HOME / name).mkdir(parents=True, exist_ok=True)
-            (HOME / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirrors[0]} trixie main\n")
-            private = {
-                "Dir::Etc::SourceList": HOME / "sources.list",
-                "Dir::Etc::SourceParts": HOME / "empty",
-                "Dir::State::Lists": HOME / "lists",
-                "Dir::State::Status": "/dev/null",
-                "Dir::Cache": HOME / "cache",
-            }
-            apt = ["apt-get", *(f"-o{key}={value}" for key, value in private.items())]
-            run(*apt, "update", "--error-on=any")
-            run(*apt, "download", "libslurm-dev", cwd=HOME)
-            for package in HOME.glob("*.deb"):
-                run("dpkg-deb", "-x", package, HOME / "unpacking")
-                package.unlink()
-            (HOME / "unpacking").rename(HOME / "package")
-    return HOME / "package/usr/include"
+from newer_root import newer_slurm
+from roots import unpacked
+from test_plugin import check_on_node
 
 
-def test_the_plugin_builds_against_slurm_24_11(folder):
-    plugin = folder / "spank_ecos.so"
-    build_plugin(fetch_headers(), plugin)
-    symbols = run("nm", "-D", "--defined-only", plugin).stdout
-    assert " T slurm_spank_init\n" in symbols
-    address = int(re.search(r"^(\w+) R plugin_version$", symbols, re.M)[1], 16)
-    dump = run(
-        "objdump", "-s", f"--start-address={address}", f"--stop-address={address + 4}", "-j.rodata", plugin
-    ).stdout
-    _, minor, major, _ = bytes.fromhex(dump.splitlines()[-1].split()[1])
-    assert (major, minor) == (24, 11)
+def test_the_plugin_is_rebuilt_for_slurm_24_11(folder):
+    prefix = unpacked("trixie", "libslurm-dev")
+    rebuilt = json.loads(run("ecosctl", "rebuild-plugin", "--slurm", prefix, "--output", folder, "--json").stdout)
+    assert rebuilt["slurm"].startswith("24.11.") and str(folder / "spank_ecos.so") in rebuilt["files"]
 
 
 @pytest.fixture
@@ -89,3 +51,12 @@ def test_jobs_run_as_on_the_older_one(newer, name):
 
 def test_energy_goes_into_the_database(newer):
     test_slurm_database.test_each_jobs_energy_is_written_once(newer)
+
+
+def test_check_tells_the_packaged_plugin_from_the_rebuilt_one(newer):
+    cluster = newer()
+    assert check_on_node(cluster) == ("loaded", set())
+    (cluster.folder / "plugstack.conf").write_text(f"optional {BUILD}/lib/spank_ecos.so\n")
+    assert check_on_node(cluster) == ("mismatched", {"plugin_mismatch"})
+    assert cluster.run("srun", "echo", "ran").stdout == "ran\n"
+    assert (newer_slurm()[1].parent / "ecos-admin-comment").exists()

@@ -1,31 +1,26 @@
-"""The released plugin and daemon, built from their commit, beside today's daemon."""
-import fcntl
+"""The released plugin and daemon, from their packages, beside today's daemon."""
 import json
 import shutil
 
 import pytest
 from cluster import read_records
-from harness import BUILD, SOURCE, Daemon, children, run, wait_for
+from harness import BUILD, Daemon, children, run, wait_for
+from packages import released_debs
 from test_slurm import SHARED, STREAM, until
-
-RELEASE = "ce95893"
 
 
 @pytest.fixture
-def release():
-    home = BUILD / "release"
-    home.mkdir(exist_ok=True)
-    if run("git", "-C", SOURCE, "cat-file", "-e", RELEASE, check=False).returncode != 0:
-        pytest.skip("this checkout lacks the released commit")
-    with (home / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (home / "CMakeLists.txt").exists():
-            run("git", "-C", SOURCE, "archive", "-o", home / "source.tar", RELEASE)
-            shutil.unpack_archive(home / "source.tar", home)
-        options = ["-DECOS_TESTS=OFF", "-DECOS_BENCHMARKS=OFF", "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_BUILD_TYPE=None"]
-        run("cmake", "-S", home, "-B", home / "build", "-G", "Ninja", *options)
-        run("cmake", "--build", home / "build", "-t", "ecosd", "ecosctl", "ecos-likwid", "spank_ecos", timeout=1200)
-    return home / "build"
+def release(folder):
+    """Its programs and plugin, laid out like a build."""
+    home = folder / "release"
+    for package in released_debs():
+        run("dpkg-deb", "-x", package, home)
+    for name in ["bin", "lib"]:
+        (home / name).mkdir(exist_ok=True)
+    for program in [*home.glob("usr/*bin/*"), *home.glob("usr/libexec/ecos/*")]:
+        shutil.copy(program, home / "bin")
+    shutil.copy(next(home.glob("usr/lib/**/spank_ecos.so")), home / "lib")
+    return home
 
 
 def start_released(node, release):

@@ -1,4 +1,4 @@
-# The machine of scripts/run: 8 of the 36 cores of each socket of sim/machines/icelake.yaml, with that share of its
+# The machine of ecos-sim demo: 8 of the 36 cores of each socket of sim/machines/icelake.yaml, with that share of its
 # bandwidth and idle power. On a small host, reading all 72 emulated cores would take nearly half of each interval.
 cpu: {vendor: intel, family: 6, model: 106, name: Small Ice Lake CPU @ 2.40GHz}
 sockets: 2
