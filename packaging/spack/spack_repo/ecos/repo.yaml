@@ -1,0 +1,3 @@
+repo:
+  namespace: ecos
+  api: v2.0
