@@ -29,7 +29,7 @@ packages_for() {
     rpm) echo rpm make ;;
     cluster) echo slurmctld slurmd slurm-client munge iproute2 prometheus util-linux ;;
     package) echo debhelper build-essential lintian ;;
-    lint) echo clang-format-22 clang-tidy-22 shellcheck flake8 git ;;
+    lint) echo clang-format-22 clang-tidy-22 shellcheck flake8 mypy git ;;
   esac
 }
 

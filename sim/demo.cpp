@@ -75,6 +75,7 @@ Result<> wait_until_counting(const Demo& demo) {
 
 /// Runs on the emulated node.
 Result<int> govern(const Demo& demo, bool quiet) {
+  const Fd signals = ECOS_TRY(catch_signals({SIGINT, SIGTERM, SIGHUP}));
   Child daemon = ECOS_TRY(Child::start(Command{program("ecosd"), "--config", demo.config()}, {}));
   ECOS_TRY(wait_until_counting(demo));
   Child work = ECOS_TRY(demo.start(demo.work(), "governed"));
@@ -84,7 +85,9 @@ Result<int> govern(const Demo& demo, bool quiet) {
     lines = ECOS_TRY(
         Child::start(Command{program("ecosctl"), "top", "--lines", "--count", count, "--config", demo.config()}, {}));
   }
-  work.wait(demo.length * 2 + demo_patience);
+  while (!work.wait(Seconds(0.1))) {
+    if (next_signal(signals)) break;
+  }
   lines.reset();
   daemon.signal(SIGTERM);
   return daemon.wait(demo_patience).value_or(1);
@@ -95,7 +98,7 @@ std::optional<std::string> obstacle(const Demo& demo) {
   if (!find_companion("ecosd")) return "ecosd is not installed";
   const auto checked =
       output_of(demo.on_node({program("ecosctl"), "check", "--json", "--config", demo.config()}), demo_patience);
-  if (!checked) return checked.error().message;
+  if (!checked) return checked.error().message.substr(0, checked.error().message.find(';'));
   const Json json = parse_json(*checked);
   if (json.contains("verdict") && json["verdict"] == "control") return std::nullopt;
   return "without LIKWID, ecosd cannot count on this emulated node";
@@ -129,7 +132,7 @@ Result<int> run_demo(const DemoOptions& options) {
   fmt::print(stderr,
              "{}\nAn MPI job streams from memory. Half of its ranks have about half of the work, and poll while they "
              "wait.\nECOS may slow it by {}. All figures are simulated, and no real clock is capped.\n",
-             why_not ? fmt::format("The daemon's governor runs in this process, since: {}", *why_not)
+             why_not ? fmt::format("The daemon's governor runs in this process ({}).", *why_not)
                      : "The real ecosd, LIKWID and libcpupower run on an emulated node of 16 cores.",
              show_percent(demo_budget, 0));
   if (!why_not) return emulate(demo, options.json);

@@ -3,6 +3,7 @@ import json
 import os
 import pathlib
 import re
+import subprocess
 
 from harness import BUILD, SOURCE, run
 
@@ -37,6 +38,10 @@ def test_the_installed_demo_needs_one_command_and_leaves_nothing(root, folder):
     environment = {"PATH": "/usr/bin:/bin", "TMPDIR": str(folder / "tmp")}
     shown = run(*command, env=environment, cwd="/")
     assert "The real ecosd" in shown.stderr and json.loads(shown.stdout)["saving"] > 0.05
+    with subprocess.Popen(command[:2], env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as interrupted:
+        interrupted.stdout.readline()
+        interrupted.terminate()
+        assert b"ecosd: stopped" in interrupted.communicate(timeout=60)[1] and interrupted.returncode == 1
     (folder / "opt/sbin/ecosd").unlink()
     shown = run(*command, env=environment, cwd="/")
     assert "ecosd is not installed" in shown.stderr and json.loads(shown.stdout)["saving"] > 0.05

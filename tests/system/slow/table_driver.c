@@ -5,8 +5,12 @@
 #include <linux/module.h>
 
 static struct cpufreq_frequency_table table[] = {
-    {.frequency = 2600000}, {.frequency = 2000000},           {.frequency = 1600000},
-    {.frequency = 1200000}, {.frequency = CPUFREQ_TABLE_END},
+    {.frequency = 2600000},
+    {.frequency = 2000000},
+    {.frequency = 1600000},
+    {.frequency = 1200000},
+    // The kernel looks for this.
+    {.frequency = CPUFREQ_TABLE_END},
 };
 
 static int start_policy(struct cpufreq_policy* policy) {
