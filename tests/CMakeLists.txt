@@ -64,6 +64,7 @@ set_tests_properties(
   budget.a_polling_imbalanced_job_saves_and_is_told_so
   budget.bench_compares_three_variants
   budget.the_default_policy_saves_within_its_budget
+  consoles.alerts_a_survey_and_two_clusters
   daemon.the_reports_three_findings
   faults.a_users_likwid_perfctr_is_not_spoilt
   flops.a_users_own_flop_count_is_not_spoilt

@@ -74,7 +74,9 @@ def test_pages_say_when_there_is_no_data(folder, cleanup):
 
 def test_alerts_a_survey_and_two_clusters(boot, folder, cleanup):
     node = boot(workload="bandwidth")
-    daemon = node.ecosd(mode="survey", interval="10ms")
+    daemon = node.ecosd(mode="survey", interval="25ms")
+    # Chromium's start would delay the samples, and a survey of work that looks unsteady takes many thousands.
+    wait_for(lambda: daemon.metrics().get('ecos_survey_saving_joules_total{budget="3%"}', 0) > 100, timeout=300)
     other = boot().ecosd().status()["metrics"]
     targets = [target(daemon.status()["metrics"], "n1", cluster="a"), target(other, "n1", cluster="b")]
     monitor = Monitor(folder, cleanup, targets, flags=["--web.enable-lifecycle"])
@@ -83,7 +85,7 @@ def test_alerts_a_survey_and_two_clusters(boot, folder, cleanup):
     monitor.post("-/reload")
     browser = Browser(folder, cleanup)
     browser.open(monitor, "cluster", range="5m")
-    assert float(browser.wait_for_text("survey", r"([\d.]+)% of package")[1]) > 0
+    assert float(browser.wait_for_text("survey", r"(?<![\d.])([1-9][\d.]*)% of package")[1]) < 60
     assert browser.text("name") == "a" and "1 of 1 node" in browser.text("power")
 
     node.fault("counters freeze")

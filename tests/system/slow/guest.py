@@ -58,7 +58,7 @@ def prepare():
     return next((HOME / "boot").glob("vmlinuz-*"))
 
 
-def run_in_guest(folder, command, system="/", libraries=BUILD / "lib"):
+def run_in_guest(folder, command, system="/"):
     """Runs the command in `folder`, which the guest sees as /tmp/work, and returns its output if it succeeds."""
     kernel = prepare()
     root = folder / "initramfs"
@@ -76,7 +76,7 @@ def run_in_guest(folder, command, system="/", libraries=BUILD / "lib"):
     (root / "init").chmod(0o755)
     run("sh", "-c", "find . | cpio --quiet -o -H newc > ../initramfs.cpio", cwd=root)
 
-    shares = [(system, "host", "on"), (folder, "work", "off"), (BUILD / "bin", "bin", "on"), (libraries, "lib", "on")]
+    shares = [(system, "host", "on"), (folder, "work", "off")] + [(BUILD / name, name, "on") for name in ["bin", "lib"]]
     console = run(
         "qemu-system-x86_64",
         "-accel",

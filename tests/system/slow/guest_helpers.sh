@@ -38,7 +38,9 @@ start_slurm() {
   mkdir /sys/fs/cgroup/system.slice
   echo +cpuset +cpu +memory | tee /sys/fs/cgroup/{,system.slice/}cgroup.subtree_control >/dev/null
   printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes ConstrainCores=yes >/run/slurm/cgroup.conf
-  echo "required /tmp/lib/spank_ecos.so" >/run/slurm/plugstack.conf
+  local plugin=/tmp/work/spank_ecos.so
+  [ -e $plugin ] || plugin=/tmp/lib/spank_ecos.so
+  echo "required $plugin" >/run/slurm/plugstack.conf
   cat >$SLURM_CONF <<END
 ClusterName=guest
 SlurmctldHost=localhost(127.0.0.1)

@@ -3,8 +3,9 @@ import shutil
 
 from cluster import read_records
 from guest import run_in_guest
-from harness import PERF, small, write_yaml
+from harness import BUILD, PERF, small, write_yaml
 from newer_root import newer_slurm
+from roots import inside
 
 
 def run_script(folder, script, arguments="", *system):
@@ -59,5 +60,8 @@ def test_steps_and_suspension_under_cgroup_v2(root, folder):
 
 
 def test_the_same_on_a_newer_slurm_without_prolog_and_epilog(root, folder):
-    system, plugin = newer_slurm()
-    run_cgroup_jobs(folder, "PrologFlags=Contain,RunInJob", system, plugin.parent)
+    system, _ = newer_slurm()
+    # The loader must find the plugin where the guest has it.
+    copy = f"mkdir -p /tmp/bin /tmp/lib; cp {BUILD}/bin/ecosctl /tmp/bin; cp {BUILD}/lib/spank_ecos.so /tmp/lib"
+    inside(system, f"{copy}; /tmp/bin/ecosctl rebuild-plugin --output {folder}", shared=[BUILD, folder])
+    run_cgroup_jobs(folder, "PrologFlags=Contain,RunInJob", system)
