@@ -51,7 +51,11 @@ if(ECOS_WITH_BROKER)
 endif()
 
 find_package(MPI QUIET COMPONENTS C)
-ecos_part(ECOS_WITH_MPI "the all-to-all kernel of ecos-bench" "MPI" MPI::MPI_C)
+# FindMPI makes its target even if it finds nothing.
+if(MPI_C_FOUND)
+  add_library(found::mpi INTERFACE IMPORTED)
+endif()
+ecos_part(ECOS_WITH_MPI "the all-to-all kernel of ecos-bench" "MPI" found::mpi)
 
 find_package(benchmark QUIET)
 ecos_part(ECOS_BENCHMARKS "the microbenchmarks" "Google Benchmark" benchmark::benchmark_main)

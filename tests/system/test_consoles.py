@@ -84,6 +84,8 @@ def test_alerts_a_survey_and_two_clusters(boot, folder, cleanup):
     alerts.write_text(re.sub(r"for: \w+", "for: 0s", alerts.read_text()))
     monitor.post("-/reload")
     browser = Browser(folder, cleanup)
+    # A page keeps to the first cluster that it sees.
+    wait_for(lambda: monitor.number("count(cluster:ecos_package_dram_watts:sum)") == 2)
     browser.open(monitor, "cluster", range="5m")
     assert float(browser.wait_for_text("survey", r"(?<![\d.])([1-9][\d.]*)% of package")[1]) < 60
     assert browser.text("name") == "a" and "1 of 1 node" in browser.text("power")

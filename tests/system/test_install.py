@@ -50,11 +50,13 @@ def test_the_installed_demo_needs_one_command_and_leaves_nothing(root, folder):
 
 def test_a_part_without_its_library_is_left_out_unless_it_was_asked_for(folder):
     # CMake then finds no header of a library that has no description of its own.
-    hidden = ["-DCMAKE_IGNORE_PATH=/usr/include", "-DECOS_TESTS=OFF", "-DCPUPOWER_INCLUDE_DIR=/usr/include"]
+    folders = ";".join(["/usr/include", *run("mpicc", "--showme:incdirs").stdout.split()])
+    hidden = [f"-DCMAKE_IGNORE_PATH={folders}", "-DECOS_TESTS=OFF", "-DCPUPOWER_INCLUDE_DIR=/usr/include"]
     hidden += ["-DPROMETHEUS_CPP_CORE_INCLUDE_DIR=/usr/include", "-DRAPIDJSON_INCLUDE_DIR=/usr/include"]
+    hidden += ["-DMPI_SKIP_COMPILER_WRAPPER=ON"]
     configure = ["cmake", "-S", SOURCE, "-B", folder, "-GNinja", *hidden, "-DZLIB_INCLUDE_DIR=/usr/include"]
     needs = re.findall(r"Leaving out .*: it needs (\w+)", run(*configure).stdout)
-    assert {"LIKWID", "Slurm", "XGBoost"} <= set(needs)
+    assert {"LIKWID", "Slurm", "XGBoost", "MPI"} <= set(needs)
     targets = run("ninja", "-C", folder, "-t", "targets", "all").stdout
     assert "bin/ecosd:" in targets and "bin/ecos-broker:" in targets and "bin/ecos-likwid:" not in targets
     refused = run(*configure, "-DECOS_WITH_XGBOOST=ON", check=False)
