@@ -46,7 +46,7 @@ std::optional<SlurmInstallation> SlurmInstallation::find() {
 
 Result<SlurmInstallation> SlurmInstallation::at_prefix(const std::string& prefix) {
   std::error_code error;
-  const SlurmInstallation slurm{std::filesystem::canonical(prefix, error)};
+  SlurmInstallation slurm{std::filesystem::canonical(prefix, error)};
   if (error)
     return bad_input("--slurm: {}: {}; give Slurm's prefix, such as /opt/slurm", quote(prefix), error.message());
   return slurm;
