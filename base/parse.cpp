@@ -2,17 +2,23 @@
 
 #include <algorithm>
 #include <charconv>
-#include <initializer_list>
+
+#include "ecos/base/duration.hpp"
 
 namespace ecos {
 namespace {
 
-struct Unit {
-  std::string_view name;
-  double factor;
-};
+tl::unexpected<Error> out_of_range(std::string_view text, std::string_view least, std::string_view most) {
+  return bad_input("{} is out of range; use a value from {} to {}", quote(trim(text)), least, most);
+}
 
-/// Units are matched without regard to case.
+/// Forgives the rounding of a unit's factor, so that "10ms" is not below 0.01 s.
+bool within(double value, double least, double most) {
+  return value >= least * (1 - 1e-12) && value <= most * (1 + 1e-12);
+}
+
+}  // namespace
+
 Result<double> parse_with_unit(std::string_view written, std::initializer_list<Unit> units, std::string_view example) {
   const std::string_view text = trim(written);
   double value = 0;
@@ -29,17 +35,6 @@ Result<double> parse_with_unit(std::string_view written, std::initializer_list<U
   if (!std::isfinite(value * known->factor)) return bad_input("{} is too large; write it as {}", quote(text), example);
   return value * known->factor;
 }
-
-tl::unexpected<Error> out_of_range(std::string_view text, std::string_view least, std::string_view most) {
-  return bad_input("{} is out of range; use a value from {} to {}", quote(trim(text)), least, most);
-}
-
-/// Forgives the rounding of a unit's factor, so that "10ms" is not below 0.01 s.
-bool within(double value, double least, double most) {
-  return value >= least * (1 - 1e-12) && value <= most * (1 + 1e-12);
-}
-
-}  // namespace
 
 std::optional<std::int64_t> to_integer(std::string_view text) {
   text = trim(text);
@@ -88,19 +83,9 @@ Result<double> parse_percent(std::string_view text, double least, double most) {
 }
 
 Result<Seconds> parse_duration(std::string_view text, Seconds least, Seconds most) {
-  const double seconds = ECOS_TRY(parse_with_unit(text,
-                                                  {{"ns", 1e-9},
-                                                   {"us", 1e-6},
-                                                   {"ms", 1e-3},
-                                                   {"s", 1},
-                                                   {"sec", 1},
-                                                   {"m", 60},
-                                                   {"min", 60},
-                                                   {"h", 3600},
-                                                   {"d", 86400}},
-                                                  "1s or 250ms"));
-  if (!within(seconds, least.count(), most.count())) return out_of_range(text, show(least), show(most));
-  return Seconds(seconds);
+  const Seconds duration = ECOS_TRY(read_duration(text, Unitless::refused));
+  if (!within(duration.count(), least.count(), most.count())) return out_of_range(text, show(least), show(most));
+  return duration;
 }
 
 Result<Frequency> parse_frequency(std::string_view text) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,13 @@
 
 // Values as people write them in files and flags. An error holds the cause and the remedy; the caller adds the place.
 namespace ecos {
+
+struct Unit {
+  std::string_view name;
+  double factor;
+};
+/// The number times its unit's factor. The units' names are in lower case, and match in any.
+Result<double> parse_with_unit(std::string_view written, std::initializer_list<Unit> units, std::string_view example);
 
 /// Decimal or 0x hexadecimal.
 std::optional<std::int64_t> to_integer(std::string_view text);

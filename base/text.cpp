@@ -4,6 +4,7 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 
 namespace ecos {
@@ -23,28 +24,12 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::string from_utf16(std::string_view bytes) {
-  std::string text(bytes.size() * 2, '\0');
-  std::string input(bytes);
-  char* in = input.data();
-  char* out = text.data();
-  std::size_t in_left = input.size();
-  std::size_t out_left = text.size();
-  iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
-  const bool whole =
-      reinterpret_cast<std::intptr_t>(converter) != -1 && ::iconv(converter, &in, &in_left, &out, &out_left) == 0;
-  if (reinterpret_cast<std::intptr_t>(converter) != -1) ::iconv_close(converter);
-  // Bytes that do not convert are passed on, for the reader to refuse; a part of a file must not pass for the whole.
-  return whole ? text.substr(0, text.size() - out_left) : std::string(bytes);
-}
-
 }  // namespace
 
 std::string_view version() { return ECOS_VERSION; }
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blank = " \t\r\n";
-  constexpr std::string_view no_break_space = "\xC2\xA0";
   while (!text.empty()) {
     if (blank.find(text.front()) != std::string_view::npos) {
       text.remove_prefix(1);
@@ -63,16 +48,30 @@ std::string_view trim(std::string_view text) {
 
 std::string_view without_bom(std::string_view text) { return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text; }
 
-std::string plain_text(std::string_view bytes) {
-  const bool utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  const std::string source = utf16 ? from_utf16(bytes) : std::string(without_bom(bytes));
-  std::string text;
-  text.reserve(source.size());
-  for (std::size_t i = 0; i < source.size(); ++i) {
-    if (source[i] != '\r') text += source[i];
-    if (source[i] == '\r' && (i + 1 == source.size() || source[i + 1] != '\n')) text += '\n';
+Result<std::string> plain_text(std::string_view bytes) {
+  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) return std::string(without_bom(bytes));
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(::iconv_open("UTF-8", "UTF-16"), ::iconv_close);
+  std::string text(bytes.size() * 2, '\0');
+  auto [in, in_left] = std::pair(const_cast<char*>(bytes.data()), bytes.size());
+  auto [out, out_left] = std::pair(text.data(), text.size());
+  if (::iconv(converter.get(), &in, &in_left, &out, &out_left) != 0)
+    return bad_input("its UTF-16 is damaged or cut short at byte {}; save it as UTF-8", bytes.size() - in_left);
+  return text.substr(0, text.size() - out_left);
+}
+
+std::string with_line_feeds(std::string text) {
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return replace_all(std::move(text), "\r\n", "\n");
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  std::string changed;
+  std::size_t start = 0;
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, start)) {
+    changed.append(text, start, at - start).append(to);
+    start = at + from.size();
   }
-  return text;
+  return start == 0 ? std::move(text) : changed.append(text, start);
 }
 
 std::string lower_case(std::string_view text) {

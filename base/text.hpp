@@ -6,18 +6,23 @@
 #include <string_view>
 #include <vector>
 
+#include "ecos/base/result.hpp"
 #include "ecos/base/units.hpp"
 
 namespace ecos {
 
 std::string_view version();
 
+inline constexpr std::string_view no_break_space = "\xC2\xA0";
+
 std::string_view trim(std::string_view text);
 /// The text without a leading UTF-8 byte-order mark.
 std::string_view without_bom(std::string_view text);
-/// A text file's bytes as UTF-8 with line feeds, whether it was saved with a byte-order mark, as UTF-16, or with
-/// other line ends.
-std::string plain_text(std::string_view bytes);
+/// A text file's bytes as UTF-8. They are that already, unless their byte-order mark says UTF-16.
+Result<std::string> plain_text(std::string_view bytes);
+/// Turns the line ends of Windows and of old Macs into Unix's. A carriage return within a line stays.
+std::string with_line_feeds(std::string text);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
 std::string lower_case(std::string_view text);
 /// The pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -40,7 +40,7 @@ std::optional<Seconds> Problem::run(std::span<const Option* const> chosen) const
   if (plan_.open && chosen.size() == 1 && chosen.front()->recorded_run) {
     return plan_.time > Seconds(0) ? std::min(plan_.time, *chosen.front()->recorded_run) : chosen.front()->recorded_run;
   }
-  return plan_.time > Seconds(0) ? std::optional(plan_.time) : std::nullopt;
+  return plan_.time > Seconds(0) ? std::optional(busy()) : std::nullopt;
 }
 
 std::optional<EnergyEstimate> Problem::energy(std::span<const Option* const> chosen) const {
@@ -52,8 +52,8 @@ std::optional<EnergyEstimate> Problem::energy(std::span<const Option* const> cho
   for (const Option* option : chosen) {
     if (!option->draw) return std::nullopt;
     const EnergyEstimate& draw = *option->draw;
-    sum.energy += draw.energy * busy(*time).count();
-    sum.platform += draw.platform * busy(*time).count();
+    sum.energy += draw.energy * time->count();
+    sum.platform += draw.platform * time->count();
     sum.source = std::max(sum.source, draw.source);
     sum.scope = std::max(sum.scope, draw.scope);
     sum.spread = std::max(sum.spread, draw.spread);
@@ -65,7 +65,7 @@ Result<Costs> Problem::costs(std::span<const Option* const> chosen) const {
   const std::optional<Seconds> time = run(chosen);
   const std::optional<EnergyEstimate> estimate = energy(chosen);
   const bool from_plan = time && estimate && estimate->source == EnergySource::plan;
-  ECOS_TRY(check_sites(chosen, from_plan ? std::optional(estimate->energy / busy(*time)) : std::nullopt));
+  ECOS_TRY(check_sites(chosen, from_plan ? std::optional(estimate->energy / *time) : std::nullopt));
 
   Seconds delay{};
   for (const Option* option : chosen) delay = std::max(delay, option->delay());
@@ -90,7 +90,7 @@ Result<> Problem::check_sites(std::span<const Option* const> chosen, std::option
       if (plan_power) power += *plan_power * (static_cast<double>(other->charged) / charged_cores(chosen));
       if (!plan_power && other->draw) power += other->draw->energy / Seconds(1);
     }
-    if (nodes > option->type->nodes) {
+    if (nodes > option->type->nodes && (nodes > option->nodes || !option->accepted)) {
       return fail("it does not fit: its kernels need {} nodes, and {} has {}", nodes, place_of(*option),
                   option->type->nodes);
     }
@@ -107,7 +107,9 @@ Result<> Problem::check_downtimes(const Option& option, Seconds delay) const {
   for (const Downtime& downtime : option.site->downtimes) {
     const auto& types = downtime.node_types;
     const bool concerned = types.empty() || std::ranges::find(types, option.type->name) != types.end();
-    if (concerned && start < downtime.to && (start >= downtime.from || start + plan_.time > downtime.from)) {
+    const bool inside =
+        option.reservation != nullptr && std::ranges::count(downtime.reservations, option.reservation->name) > 0;
+    if (concerned && !inside && start < downtime.to && (start >= downtime.from || start + plan_.time > downtime.from)) {
       return fail("it would run into the downtime of {} from {} to {}", printable(option.site->name),
                   format_date(downtime.from), format_date(downtime.to));
     }

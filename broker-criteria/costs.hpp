@@ -34,8 +34,8 @@ class Problem {
 
   /// `chosen` holds an option for each kernel.
   std::optional<Seconds> run(std::span<const Option* const> chosen) const;
-  /// The part of a run in which the nodes draw power.
-  Seconds busy(Seconds run) const { return plan_.margin < run ? run - plan_.margin : run; }
+  /// The plan's time without its margin.
+  Seconds busy() const { return plan_.margin < plan_.time ? plan_.time - plan_.margin : plan_.time; }
   std::optional<EnergyEstimate> energy(std::span<const Option* const> chosen) const;
   /// Fails, with the reason, if the options break a rule together.
   Result<Costs> costs(std::span<const Option* const> chosen) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "ecos/base/result.hpp"
 #include "ecos/broker-criteria/rank.hpp"
 
@@ -15,6 +17,7 @@ struct Option {
   std::int64_t cores = 0;
   /// The cores that are paid for.
   std::int64_t charged = 0;
+  bool accepted = false;
   WaitEstimate wait;
   Seconds transfer{};
   std::optional<Seconds> recorded_run;
@@ -32,12 +35,31 @@ struct Slot {
   std::vector<Option> options;
 };
 
+/// Finds node types by name, so that a plan which names many takes no time for each of the others.
+class SiteIndex {
+ public:
+  using Place = std::pair<const Site*, const NodeType*>;
+
+  SiteIndex(const Task& task, std::span<const Site> sites);
+
+  std::span<const Site> sites() const { return sites_; }
+  /// Those that the task and the choice allow, in the sites' order.
+  std::span<const Place> allowed(const NodeChoice& choice) const;
+
+ private:
+  std::span<const Site> sites_;
+  /// By the names of site and node type, either of which may be empty.
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<Place>> places_;
+};
+
 /// The plan's kernels, group by group. Fails, with the reason, if one of them fits nowhere.
-Result<std::vector<Slot>> find_options(const Task& task, const Plan& plan, std::span<const Site> sites,
+Result<std::vector<Slot>> find_options(const Task& task, const Plan& plan, const SiteIndex& sites,
                                        const Estimates& estimates);
 
-/// Whether the task and the choice allow the node type.
-bool allows(const Task& task, const NodeChoice& choice, const Site& site, const NodeType& type);
+inline bool answers_to(const NodeChoice& choice, const Site& site, const NodeType& type) {
+  return (choice.site.empty() || choice.site == site.name) &&
+         (choice.node_type.empty() || choice.node_type == type.name);
+}
 /// "site/type".
 std::string place_of(const Option& option);
 

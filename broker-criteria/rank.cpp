@@ -13,7 +13,7 @@ namespace {
 class Ranker {
  public:
   Ranker(const Task& task, std::span<const Site> sites, const Estimates& estimates)
-      : task_(task), sites_(sites), estimates_(estimates) {}
+      : task_(task), sites_(task, sites), estimates_(estimates) {}
 
   Ranking run() {
     for (std::size_t index = 0; index < task_.plans.size(); ++index) {
@@ -36,25 +36,25 @@ class Ranker {
   /// False if the plan allows no node type at all.
   bool add_each_node_type(const Plan& open, std::size_t index) {
     const std::size_t before = allocations_.size() + rejected_.size();
-    for (const Site& site : sites_) {
+    for (const Site& site : sites_.sites()) {
       const bool wanted = task_.sites.empty() || std::ranges::find(task_.sites, site.name) != task_.sites.end();
       if (wanted && !site.unavailable.empty())
         rejected_.push_back({site.name, "the site is left out: " + site.unavailable});
-      for (const NodeType& type : site.node_types) {
-        if (const auto plan = narrow(open, site, type)) add(*plan, index);
+      for (const SiteIndex::Place& place : sites_.allowed({site.name})) {
+        if (const auto plan = narrow(open, site, *place.second)) add(*plan, index);
       }
     }
     return allocations_.size() + rejected_.size() > before;
   }
 
   /// The plan with all its kernels on one node type, if they may go there.
-  std::optional<Plan> narrow(Plan plan, const Site& site, const NodeType& type) const {
+  static std::optional<Plan> narrow(Plan plan, const Site& site, const NodeType& type) {
     plan.id = site.name + '/' + type.name;
-    const auto allowed = [&](const NodeChoice& choice) { return allows(task_, choice, site, type); };
+    const auto allowed = [&](const NodeChoice& choice) { return answers_to(choice, site, type); };
     for (Group& group : plan.groups) {
       for (Kernel& kernel : group.kernels) {
         std::erase_if(kernel.alternatives, [&](const Alternative& each) {
-          return each.choices.empty() ? !allowed({}) : std::ranges::none_of(each.choices, allowed);
+          return !each.choices.empty() && std::ranges::none_of(each.choices, allowed);
         });
         if (kernel.alternatives.empty()) return std::nullopt;
         for (Alternative& each : kernel.alternatives) each.choices = {{site.name, type.name}};
@@ -89,20 +89,20 @@ class Ranker {
                           .energy = problem.energy(found.chosen),
                           .core_hours = found.costs.core_hours,
                           .proven = found.proven};
-    allocation.run_recorded = allocation.run && allocation.run != problem.plan().time;
+    allocation.run_recorded = allocation.run && allocation.run != problem.busy();
     for (std::size_t i = 0; i < slots.size(); ++i) {
       const Option& option = *found.chosen[i];
       const Amount& amount = *option.amount;
       allocation.placements.push_back({slots[i].kernel->id, slots[i].kernel->helpers, slots[i].group, option.site->name,
                                        option.type->name, option.type->partition,
                                        option.reservation ? option.reservation->name : "", option.nodes, option.cores,
-                                       amount.cores_per_node, amount.whole_nodes});
+                                       amount.cores_per_node, amount.whole_nodes, option.charged, option.accepted});
     }
     return allocation;
   }
 
   const Task& task_;
-  std::span<const Site> sites_;
+  SiteIndex sites_;
   const Estimates& estimates_;
   std::vector<Allocation> allocations_;
   std::vector<Key> keys_;

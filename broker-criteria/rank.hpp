@@ -38,6 +38,10 @@ struct Placement {
   /// Zero unless the plan fixes it.
   std::int64_t cores_per_node = 0;
   bool whole_nodes = false;
+  /// The cores that are paid for.
+  std::int64_t charged = 0;
+  /// Whether the site's scheduler has said that it takes this.
+  bool accepted = false;
 };
 
 /// A plan with its best placement.
@@ -49,6 +53,7 @@ struct Allocation {
   /// Of the kernel that can start last.
   WaitEstimate wait;
   Seconds transfer{};
+  /// Without the plan's margin.
   std::optional<Seconds> run;
   /// Whether `run` comes from records, and not from the plan.
   bool run_recorded = false;

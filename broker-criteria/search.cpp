@@ -76,10 +76,9 @@ class Search {
 
   Costs costs_of(Load load, const Pass& pass) const {
     const Plan& plan = problem_.plan();
-    const double time = plan.time.count();
+    const double time = problem_.busy().count();
     Costs costs;
-    if (time > 0)
-      costs = {pass.delay.count() + time, load.power * problem_.busy(plan.time).count(), load.cores * time / 3600};
+    if (time > 0) costs = {pass.delay.count() + time, load.power * time, load.cores * time / 3600};
     if (pass.kind == Kind::constant)
       costs.energy = plan.energy > Energy() ? std::optional(plan.energy.si()) : std::nullopt;
     return costs;
@@ -89,43 +88,39 @@ class Search {
   }
 
   std::vector<Pass> passes() const {
-    std::vector<Seconds> delays;
-    for (const Slot& slot : slots_) {
-      for (const Option& option : slot.options) delays.push_back(option.delay());
+    std::vector<std::pair<const Option*, std::size_t>> by_delay;
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      for (const Option& option : slots_[slot].options) by_delay.emplace_back(&option, slot);
     }
-    std::ranges::sort(delays);
-    delays.erase(std::ranges::unique(delays).begin(), delays.end());
+    std::ranges::sort(by_delay, {}, [](const auto& each) { return each.first->delay(); });
     const Plan& plan = problem_.plan();
-    std::vector<Kind> kinds{Kind::constant};
-    if (plan.time > Seconds(0)) kinds.push_back(plan.energy > Energy() ? Kind::recorded : Kind::summed);
-
     std::vector<Pass> passes;
-    for (const Kind kind : kinds) {
-      for (const Seconds delay : delays) {
-        Pass pass{kind, delay};
-        if (const auto least = least_load(pass)) passes.push_back({kind, delay, bound_of(*least, pass)});
-      }
-    }
+    add_passes(Kind::constant, by_delay, passes);
+    if (plan.time > Seconds(0)) add_passes(plan.energy > Energy() ? Kind::recorded : Kind::summed, by_delay, passes);
     std::ranges::stable_sort(passes, [](const Pass& a, const Pass& b) { return a.bound < b.bound; });
     return passes;
   }
 
-  /// Nothing if a kernel has no option in the pass, or the pass holds nothing that another does not.
-  std::optional<Load> least_load(const Pass& pass) const {
-    Load sum;
-    bool needed = pass.kind != Kind::constant || problem_.plan().time <= Seconds(0);
-    for (const Slot& slot : slots_) {
-      std::optional<Load> least;
-      for (const Option& option : slot.options) {
-        if (!suits(option, pass)) continue;
-        const Load load = load_of(option, pass);
-        least = least ? Load{std::min(least->power, load.power), std::min(least->cores, load.cores)} : load;
-        needed = needed || (problem_.plan().energy > Energy() ? !option.recorded() : !option.draw);
+  /// One for each start at which every kernel has an option, unless it holds nothing that another kind does not.
+  void add_passes(Kind kind, std::span<const std::pair<const Option*, std::size_t>> by_delay,
+                  std::vector<Pass>& passes) const {
+    std::vector<std::optional<Load>> least(slots_.size());
+    bool needed = kind != Kind::constant || problem_.plan().time <= Seconds(0);
+    for (std::size_t i = 0; i < by_delay.size(); ++i) {
+      const auto [option, slot] = by_delay[i];
+      const Pass pass{kind, option->delay()};
+      if (suits(*option, pass)) {
+        const Load load = load_of(*option, pass);
+        const Load before = least[slot].value_or(load);
+        least[slot] = Load{std::min(before.power, load.power), std::min(before.cores, load.cores)};
+        needed = needed || (problem_.plan().energy > Energy() ? !option->recorded() : !option->draw);
       }
-      if (!least) return std::nullopt;
-      sum = sum + *least;
+      const bool last_of_start = i + 1 == by_delay.size() || by_delay[i + 1].first->delay() != pass.delay;
+      if (!needed || !last_of_start || std::ranges::count(least, std::optional<Load>()) > 0) continue;
+      Load sum;
+      for (const std::optional<Load>& load : least) sum = sum + *load;
+      passes.push_back({kind, pass.delay, bound_of(sum, pass)});
     }
-    return needed ? std::optional(sum) : std::nullopt;
   }
 
   void explore(const Pass& pass) {
@@ -169,7 +164,7 @@ class Search {
       if (other.type == option.type) nodes += other.nodes;
       if (other.site == option.site) power += load_of(other, pass).power;
     }
-    const bool fits = nodes <= option.type->nodes;
+    const bool fits = nodes <= option.type->nodes || (option.accepted && nodes == option.nodes);
     const bool cool = watts(power) <= option.site->power_limit.value_or(watts(power));
     if (reason_.empty() && !fits)
       reason_ = fmt::format("it does not fit: {} has too few nodes for its kernels together", place_of(option));

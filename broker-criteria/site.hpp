@@ -49,6 +49,8 @@ struct Downtime {
   Seconds to{};
   /// None means all.
   std::vector<std::string> node_types;
+  /// A job inside one of these runs all the same.
+  std::vector<std::string> reservations;
 
   bool operator==(const Downtime&) const = default;
 };

@@ -68,7 +68,7 @@ struct Plan {
   /// The plan stands for an ordinary job that names no nodes. It is ranked once for each node type, and `time` is only
   /// its limit, which the application's recorded run times replace.
   bool open = false;
-  /// The part of `time` that is a safety margin, in which nothing runs and no energy is used.
+  /// The part of `time` that is a safety margin, in which nothing runs and nothing is paid for.
   Seconds margin{};
 
   bool operator==(const Plan&) const = default;

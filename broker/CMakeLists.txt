@@ -1,7 +1,7 @@
-ecos_library(USES base files process output sqlite protocol config broker-criteria)
-add_executable(ecos-broker cli/main.cpp)
-target_link_libraries(ecos-broker PRIVATE ecos_broker CLI11::CLI11)
-
-foreach(part jobs sites history wait ranking order submit plan)
+# A folder may use only those before it. docs/contributors/architecture.md has the table.
+add_library(ecos_broker INTERFACE)
+foreach(part order shell slurm jobs sites history wait ranking submit plan)
   add_subdirectory(${part})
+  target_link_libraries(ecos_broker INTERFACE ecos_broker_${part})
 endforeach()
+add_subdirectory(cli)

@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 8.1 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+find_path(DATE_INCLUDE_DIR date/date.h REQUIRED)
 find_package(tl-expected REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
@@ -29,5 +29,9 @@ function(ecos_find_c_library name header)
 endfunction()
 
 ecos_find_c_library(cpupower cpufreq.h REQUIRED)
+ecos_find_c_library(csv csv.h REQUIRED)
+# Its CMake package would find a second SQLite.
+ecos_find_c_library(SQLiteCpp SQLiteCpp/Database.h REQUIRED)
+target_link_libraries(found::SQLiteCpp INTERFACE PkgConfig::sqlite)
 # Its CMake package also asks for the push client's curl, which ECOS does not use.
 ecos_find_c_library(prometheus-cpp-core prometheus/metric_family.h REQUIRED)

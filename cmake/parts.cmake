@@ -40,10 +40,11 @@ pkg_check_modules(nlopt QUIET IMPORTED_TARGET nlopt)
 ecos_part(ECOS_WITH_NLOPT "ecos-sim fit" "NLopt" PkgConfig::nlopt)
 
 pkg_check_modules(curl QUIET IMPORTED_TARGET libcurl>=7.61)
+pkg_check_modules(muparser QUIET IMPORTED_TARGET muparser>=2.2.6)
 find_package(pugixml QUIET)
 find_package(ZLIB QUIET)
-ecos_part(ECOS_WITH_BROKER "ecos-broker" "libcurl 7.61, pugixml 1.11 and zlib, or later ones"
-          PkgConfig::curl pugixml::pugixml ZLIB::ZLIB)
+ecos_part(ECOS_WITH_BROKER "ecos-broker" "libcurl 7.61, muparser 2.2.6, pugixml 1.11 and zlib, or later ones"
+          PkgConfig::curl PkgConfig::muparser pugixml::pugixml ZLIB::ZLIB)
 
 if(ECOS_WITH_BROKER)
   ecos_find_c_library(xgboost xgboost/c_api.h)

@@ -39,7 +39,7 @@ DaemonFolders salvage_daemon_config(const std::optional<std::string>& path) {
   if (const auto config = load_daemon_config(path)) return {config->run_dir, config->state_dir, ""};
   const std::string file = path.value_or(std::string(default_config_file));
   const Result<std::string> bytes = read_file(file, max_yaml_bytes);
-  const std::string text = plain_text(bytes.value_or(""));
+  const std::string text = with_line_feeds(bytes.and_then(plain_text).value_or(""));
   const DaemonConfig defaults;
   const auto run_dir = find_folder(text, "run_dir");
   DaemonFolders folders{run_dir.value_or(defaults.run_dir), find_folder(text, "state_dir").value_or(defaults.state_dir),

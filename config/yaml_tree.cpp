@@ -117,10 +117,24 @@ class TreeBuilder final : public YAML::EventHandler {
   std::size_t bytes_ = 0;
 };
 
+/// Text pasted from a web page has no-break spaces where YAML needs spaces. Those in quotes are meant.
+std::string with_plain_spaces(std::string_view text) {
+  std::string plain;
+  for (const std::string_view line : split(text, '\n')) {
+    const std::size_t quoted = std::min(line.find_first_of("\"'"), line.size());
+    const std::size_t rest = quoted == line.size() ? quoted : line.find_last_of("\"'");
+    plain += replace_all(std::string(line.substr(0, quoted)), no_break_space, " ");
+    plain += line.substr(quoted, rest - quoted);
+    plain += replace_all(std::string(line.substr(rest)), no_break_space, " ") + '\n';
+  }
+  plain.pop_back();
+  return plain;
+}
+
 }  // namespace
 
 Result<YamlValue> parse_yaml(std::string_view text, const std::string& name) {
-  std::istringstream stream(plain_text(text));
+  std::istringstream stream(with_plain_spaces(with_line_feeds(ECOS_TRY(at(name, plain_text(text))))));
   TreeBuilder builder;
   try {
     YAML::Parser parser(stream);

@@ -63,6 +63,11 @@ void add_rate_flags(CLI::App& app, const std::string& flag, reports::RateOption&
 void add_report_flags(CLI::App& app, reports::ReportOptions& report) {
   add_value(app, "id,--job", report.job, parse_job_id,
             "Only this job, with its steps: 60, an array's task 60_5, a component 60+1 or a step 60.2");
+  app.add_option("--jobs", report.jobs, "Only these jobs and arrays, found in one pass and without an index")
+      ->type_name("ID,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::PositiveNumber);
   add_value(app, "--by", report.by, reports::parse_keys,
             "A row for each job (default), user, account, partition, cluster, tag, day or month; or several, as in "
             "account,partition");

@@ -1,5 +1,7 @@
 #include "ecos/output/csv.hpp"
 
+#include <csv.h>
+
 #include <algorithm>
 
 #include "ecos/base/parse.hpp"
@@ -7,33 +9,44 @@
 namespace ecos {
 namespace {
 
-std::vector<CsvRow> split_rows(std::string_view text, char separator) {
+struct CsvRows {
   std::vector<CsvRow> rows;
-  CsvRow row{1, {""}};
-  std::size_t line = 1;
-  bool quoted = false;
-  const auto end_row = [&] {
-    for (std::string& cell : row.cells) cell = std::string(trim(cell));
-    if (!std::ranges::all_of(row.cells, &std::string::empty)) rows.push_back(std::move(row));
-    row = {line, {""}};
-  };
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '\n') ++line;
-    if (c == '"' && quoted && text.substr(i + 1).starts_with('"')) {
-      row.cells.back() += text[++i];
-    } else if (c == '"' && (quoted || trim(row.cells.back()).empty())) {
-      quoted = !quoted;
-    } else if (c == separator && !quoted) {
-      row.cells.emplace_back();
-    } else if (c == '\n' && !quoted) {
-      end_row();
-    } else {
-      row.cells.back() += c;
+  CsvRow open;
+  std::size_t line = 0;
+  /// Where a quote begins that never ends.
+  std::optional<std::size_t> unclosed;
+
+  CsvRows(std::string_view text, char separator) {
+    const auto take_cell = [](void* cell, std::size_t size, void* self) {
+      static_cast<CsvRows*>(self)->open.cells.emplace_back(trim({static_cast<char*>(cell), size}));
+    };
+    const auto take_row = [](int /*end*/, void* self) {
+      CsvRows& all = *static_cast<CsvRows*>(self);
+      CsvRow row = std::exchange(all.open, {all.line + 1});
+      if (!std::ranges::all_of(row.cells, &std::string::empty)) all.rows.push_back(std::move(row));
+    };
+    csv_parser parser{};
+    ::csv_init(&parser, CSV_REPALL_NL);
+    ::csv_set_delim(&parser, static_cast<unsigned char>(separator));
+    ::csv_set_term_func(&parser, [](unsigned char c) { return c == '\n' ? 1 : 0; });
+    ::csv_set_space_func(&parser, [](unsigned char c) { return c == ' ' || c == '\r' ? 1 : 0; });
+    open.line = 1;
+    for (const std::string_view each : split(text, '\n')) {
+      ++line;
+      ::csv_parse(&parser, each.data(), each.size(), take_cell, take_row, this);
+      ::csv_parse(&parser, "\n", 1, take_cell, take_row, this);
     }
+    if (open.line <= line) unclosed = open.line;
+    ::csv_free(&parser);
   }
-  end_row();
-  return rows;
+};
+
+/// A spreadsheet's errors, such as #VALUE! and #N/A, are cells for the reader to refuse.
+bool is_comment(const CsvRow& row) {
+  const std::string& first = row.cells.front();
+  const bool error = first.find(' ') == std::string::npos && row.cells.size() > 1 &&
+                     (first.ends_with('!') || first.ends_with('?') || first == "#N/A" || first.ends_with("##"));
+  return first.starts_with('#') && !error;
 }
 
 std::string column_name(std::string_view heading) {
@@ -56,27 +69,34 @@ std::optional<double> CsvTable::number(std::string_view cell) const {
 }
 
 Result<CsvTable> parse_csv(std::string_view bytes, const std::string& name, std::string_view known_column) {
-  auto table = find_csv_table(bytes, [&](const CsvTable& header) { return header.column(known_column).has_value(); });
-  if (!table) return bad_input("{}:1: no header row with a column {}; add one", name, known_column);
-  return std::move(*table);
+  return parse_csv(
+      bytes, name, [&](const CsvTable& header) { return header.column(known_column).has_value(); },
+      fmt::format("no header row with a column {}; add one", known_column));
 }
 
-std::optional<CsvTable> find_csv_table(std::string_view bytes, const std::function<bool(const CsvTable&)>& is_header) {
-  const std::string text = plain_text(bytes);
+Result<CsvTable> parse_csv(std::string_view bytes, const std::string& name,
+                           const std::function<bool(const CsvTable&)>& is_header, std::string_view without_header) {
+  const std::string text = with_line_feeds(ECOS_TRY(at(name, plain_text(bytes))));
   for (const char separator : {',', ';', '\t', '|'}) {
-    // The header is near the top, so a wrong guess costs little.
-    for (const CsvRow& header : split_rows(std::string_view(text).substr(0, 8192), separator)) {
+    for (const CsvRow& header : CsvRows(std::string_view(text).substr(0, 8192), separator).rows) {
       CsvTable table{.headings = header.cells, .separator = separator};
       std::ranges::transform(header.cells, std::back_inserter(table.columns), column_name);
       if (!is_header(table)) continue;
-      table.rows = split_rows(text, separator);
+      CsvRows all(text, separator);
+      if (all.unclosed) return bad_input("{}:{}: a quote in this row is never closed; close it", name, *all.unclosed);
+      table.rows = std::move(all.rows);
       std::erase_if(table.rows, [&](const CsvRow& row) {
-        return row.line <= header.line || row.cells == header.cells || row.cells.front().starts_with('#');
+        return row.line <= header.line || row.cells == header.cells || is_comment(row);
       });
       return table;
     }
   }
-  return std::nullopt;
+  return bad_input("{}:1: {}", name, without_header);
+}
+
+std::vector<std::string> csv_cells(std::string_view line, char separator) {
+  CsvRows all(line, separator);
+  return all.rows.empty() ? std::vector<std::string>() : std::move(all.rows.front().cells);
 }
 
 std::string csv_line(std::span<const std::string> cells) {

@@ -28,11 +28,14 @@ struct CsvTable {
   std::optional<double> number(std::string_view cell) const;
 };
 
-/// Reads CSV as spreadsheets save it: UTF-8 or UTF-16, any line end, commas, semicolons or tabs, quotes, padding and
-/// empty rows. The header is the first row that has `known_column`; titles above it are skipped.
+/// Reads CSV as spreadsheets save it. The header is the first row that has `known_column`, and it tells the separator:
+/// a comma, a semicolon, a tab or a bar. Titles above it are skipped, and so are empty rows and comments.
 Result<CsvTable> parse_csv(std::string_view bytes, const std::string& name, std::string_view known_column);
 /// The same, where the header is the first row that passes the test.
-std::optional<CsvTable> find_csv_table(std::string_view bytes, const std::function<bool(const CsvTable&)>& is_header);
+Result<CsvTable> parse_csv(std::string_view bytes, const std::string& name,
+                           const std::function<bool(const CsvTable&)>& is_header, std::string_view without_header);
+/// None if a quote is not closed.
+std::vector<std::string> csv_cells(std::string_view line, char separator);
 
 /// One line of CSV. Cells are quoted where they need it.
 std::string csv_line(std::span<const std::string> cells);

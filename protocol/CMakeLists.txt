@@ -3,4 +3,3 @@ ecos_library(
           jobs/job_id.cpp jobs/job_messages.cpp jobs/job_options.cpp jobs/job_record.cpp jobs/job_summary.cpp
           jobs/record_folders.cpp jobs/record_sum.cpp
   USES base files process)
-target_include_directories(ecos_protocol SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})

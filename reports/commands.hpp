@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Selection {
   std::vector<std::string> sources;
   bool no_index = false;
   std::optional<JobId> job;
+  /// Plain numbers, which one pass over the records finds without an index.
+  std::set<std::int64_t> jobs;
   std::optional<std::string> user;
   std::optional<std::string> tag;
   std::optional<std::string> account;
@@ -34,7 +37,7 @@ struct Selection {
   std::optional<TimeZone> timezone;
 
   /// Whether it leaves out some of a period's jobs.
-  bool narrows_jobs() const { return job || user || tag || account || partition; }
+  bool narrows_jobs() const { return job || !jobs.empty() || user || tag || account || partition; }
 };
 
 enum class Key : std::uint8_t { job, user, account, partition, cluster, tag, day, month };

@@ -16,8 +16,8 @@ packages_for() {
     build)
       echo g++ cmake ninja-build pkg-config likwid libcpupower-dev libsystemd-dev prometheus-cpp-dev libyaml-cpp-dev \
         libhwloc-dev libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev libfuse3-dev libnlopt-dev jq \
-        rapidjson-dev libslurm-dev libpugixml-dev libsqlite3-dev libxgboost-dev zlib1g-dev libcurl4-openssl-dev \
-        libmicrohttpd-dev tzdata
+        libslurm-dev libpugixml-dev libsqlite3-dev libxgboost-dev zlib1g-dev libcurl4-openssl-dev \
+        libmicrohttpd-dev libsqlitecpp-dev libhowardhinnant-date-dev libcsv-dev libmuparser-dev tzdata
       ;;
     test)
       echo libgtest-dev libgmock-dev librapidcheck-dev libpfm4-dev python3-pytest linux-cpupower \

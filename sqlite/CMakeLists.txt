@@ -1,1 +1,1 @@
-ecos_library(SOURCES sqlite.cpp USES base LINKS PkgConfig::sqlite)
+ecos_library(USES base LINKS found::SQLiteCpp)

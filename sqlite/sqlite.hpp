@@ -1,54 +1,31 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-#include <variant>
-#include <vector>
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <SQLiteCpp/VariadicBind.h>
 
-#include "ecos/base/result.hpp"
-
-struct sqlite3;
-struct sqlite3_stmt;
+#include "ecos/base/text.hpp"
 
 namespace ecos {
 
-struct SqlBlob {
-  std::string_view bytes;
-};
+/// Runs work that yields a Result, and turns what SQLiteCpp throws into an error of that file's.
+template <class Work>
+auto with_database(const std::string& path, const Work& work) -> decltype(work()) {
+  constexpr int not_a_database = 26;
+  try {
+    return work();
+  } catch (const SQLite::Exception& error) {
+    if (error.getErrorCode() == not_a_database)
+      return bad_input("{}: not a database; name another file with --db", printable(path));
+    return fail("{}: {}", printable(path), error.what());
+  }
+}
 
-using SqlValue = std::variant<std::nullptr_t, std::int64_t, double, std::string, SqlBlob>;
-
-class SqlRow {
- public:
-  explicit SqlRow(sqlite3_stmt* statement) : statement_(statement) {}
-
-  /// They last as long as the row.
-  std::string_view bytes(int column) const;
-  std::string text(int column) const { return std::string(bytes(column)); }
-  std::int64_t integer(int column) const;
-  std::optional<double> number(int column) const;
-
- private:
-  sqlite3_stmt* statement_;
-};
-
-/// An SQLite file, for one thread. Values only ever reach it as bound parameters.
-class Sqlite {
- public:
-  static Result<Sqlite> open(const std::string& path, bool create);
-
-  /// Runs one statement, and returns how many rows it changed.
-  Result<int> run(const std::string& sql, const std::vector<SqlValue>& values = {},
-                  const std::function<void(const SqlRow&)>& each = {}) const;
-  /// All or nothing, also across a crash.
-  Result<> transaction(const std::function<Result<>()>& work) const;
-
- private:
-  struct Connection;
-
-  std::shared_ptr<Connection> connection_;
-};
+/// Readies a statement for another run, with these values.
+template <class... Values>
+SQLite::Statement& bound(SQLite::Statement& statement, const Values&... values) {
+  statement.tryReset();
+  SQLite::bind(statement, values...);
+  return statement;
+}
 
 }  // namespace ecos

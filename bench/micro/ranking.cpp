@@ -65,8 +65,32 @@ void many_kernels(benchmark::State& state) {
   state.counters["proven"] = {proven, benchmark::Counter::kAvgIterations};
 }
 
+/// A plan of three kernels that names each node type of so many sites.
+void many_types(benchmark::State& state) {
+  std::vector<Site> sites;
+  Alternative anywhere{.amount = {.cores = 100}};
+  for (std::int64_t i = 0; i < state.range(0) / 10; ++i) {
+    Site& site = sites.emplace_back(Site{.name = fmt::format("site{}", i), .wait = Seconds(60 * i)});
+    for (std::int64_t k = 0; k < 10; ++k) {
+      site.node_types.push_back({.name = fmt::format("type{}", k),
+                                 .nodes = 100,
+                                 .cores = 16 + 8 * k,
+                                 .power = watts(static_cast<double>(200 + 30 * k + i % 17))});
+      anywhere.choices.push_back({site.name, site.node_types.back().name});
+    }
+  }
+  const Kernel kernel{.alternatives = {anywhere}};
+  const Task task{.plans = {{.groups = {{{kernel, kernel, kernel}}}, .time = Seconds(1000)}}, .objective = {{1}, {1}}};
+  for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(rank(task, sites));
+}
+
 // NOLINTBEGIN(bugprone-throwing-static-initialization): Google Benchmark registers this way.
 BENCHMARK(many_plans)->Name("read_and_rank/5330_plans")->Unit(benchmark::kMillisecond);
+BENCHMARK(many_types)
+    ->Name("rank/3_kernels/types")
+    ->RangeMultiplier(10)
+    ->Range(100, 10000)
+    ->Unit(benchmark::kMillisecond);
 BENCHMARK(many_kernels)
     ->Name("rank/20_kernels_50_types/nodes")
     ->Arg(1000)

@@ -17,6 +17,7 @@ void add_backtest(CLI::App& app, Action& chosen);
 // Flags that several subcommands share.
 struct ChoiceOptions;
 void add_choice_flags(CLI::App& command, ChoiceOptions& choice);
+void add_sites_flag(CLI::App& command, std::string& path);
 void add_database_flag(CLI::App& command, std::string& path);
 
 }  // namespace ecos::broker

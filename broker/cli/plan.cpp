@@ -1,7 +1,7 @@
 #include "ecos/broker/plan/plan.hpp"
 
 #include "ecos/broker/cli/commands.hpp"
-#include "ecos/broker/jobs/duration.hpp"
+#include "ecos/broker/jobs/formats.hpp"
 #include "ecos/config/section.hpp"
 
 namespace ecos::broker {
@@ -15,7 +15,7 @@ void add_plan(CLI::App& app, Action& chosen) {
     return command.add_option(flag, target, help)->type_name("FILE");
   };
   file("application", options->files.path, "A multiscale.xml, or an sbatch script with a range of sizes")->required();
-  file("--sites", options->sites, "The sites file")->required();
+  add_sites_flag(command, options->sites);
   file("--matrix", options->files.matrix,
        "The kernels' sizes and places; matrix.xml beside the application by default");
   file("--measurements", options->files.measurements,
@@ -28,7 +28,7 @@ void add_plan(CLI::App& app, Action& chosen) {
             "Of a measured run; as measurements.xml says, or 1");
   add_value(command, "--optimize", options->settings.order, plan_order_names, "time (default), energy or efficiency");
   add_value(command, "--best", options->settings.best, integer_in(1, 10'000), "How many plans; 3 by default");
-  add_value(command, "--margin", options->settings.margin, parse_job_duration,
+  add_value(command, "--margin", options->settings.margin, job_files::parse_job_duration,
             "Added to each plan's time; 30m by default");
   file("--xml", options->xml, "Write the plans here, for rank and submit");
   CLI::Option* benchmark =

@@ -11,9 +11,14 @@ void add_database_flag(CLI::App& command, std::string& path) {
       ->type_name("FILE");
 }
 
+void add_sites_flag(CLI::App& command, std::string& path) {
+  command.add_option("--sites", path, "The sites file; by default the only site is this machine's Slurm")
+      ->type_name("FILE");
+}
+
 void add_choice_flags(CLI::App& command, ChoiceOptions& choice) {
   command.add_option("job", choice.job, "An sbatch script, a #QCG script or QCG XML")->type_name("FILE")->required();
-  command.add_option("--sites", choice.sites, "The sites file")->type_name("FILE")->required();
+  add_sites_flag(command, choice.sites);
   add_value(command, "--optimize", choice.weights, parse_weights,
             "time, energy, core-hours, or weights such as time=1,energy=2");
   add_value(command, "--max-time", choice.max_time, duration_in(Seconds(1), Seconds(1e9)),

@@ -10,7 +10,11 @@ void add_submit(CLI::App& app, Action& chosen) {
                                   [options] { return run_submit(*options); });
   add_choice_flags(command, options->choice);
   command.add_flag("--dry-run", options->dry_run, "Print the scripts, and submit nothing");
-  command.add_flag("--again", options->again, "Submit a job that has been submitted before");
+  CLI::Option* again = command.add_flag("--again", options->again, "Submit a job that has been submitted before");
+  command
+      .add_flag("--resume", options->resume,
+                "Run only the tasks of its latest submission that failed, and those that depend on them")
+      ->excludes(again);
   command.add_flag("--json", options->json, "Print JSON");
 }
 

@@ -1,2 +1,3 @@
-target_sources(ecos_broker PRIVATE history.cpp import.cpp sacct.cpp sacct_json.cpp)
-target_sources(ecos-broker PRIVATE ../cli/import.cpp)
+ecos_library(
+  SOURCES history.cpp import.cpp schema.cpp writer.cpp
+  USES base files output protocol sqlite broker-criteria broker/slurm)

@@ -1,9 +1,15 @@
 #pragma once
 
+#include <memory>
+
 #include "ecos/broker-criteria/site.hpp"
-#include "ecos/broker/history/sacct.hpp"
+#include "ecos/broker/slurm/queue_job.hpp"
 #include "ecos/protocol/jobs/job_record.hpp"
-#include "ecos/sqlite/sqlite.hpp"
+
+namespace SQLite {
+class Database;
+class Statement;
+}  // namespace SQLite
 
 namespace ecos::broker {
 
@@ -26,28 +32,27 @@ struct PastRun {
   bool succeeded = true;
 };
 
+/// No node draws more, so such an energy is a fault of its meter.
+bool is_possible_energy(Energy energy, std::int64_t nodes, Seconds elapsed);
+
 /// The broker's database of past jobs. docs/reference/formats.md has its schema.
 class History {
  public:
   /// $ECOS_BROKER_DB, or history.db in the user's data folder.
   static std::string default_path();
-  /// Without `create`, a missing file is an empty history.
-  static Result<History> open(const std::string& path, bool create);
+  /// A missing file is an empty history.
+  static Result<History> open(const std::string& path);
 
-  /// These two say whether the database has changed.
-  Result<bool> add(const JobRecord& record) const;
-  Result<bool> add(const SacctJob& job, criteria::Scope scope) const;
-  Result<> transaction(const std::function<Result<>()>& work) const { return database_.transaction(work); }
-
-  /// The latest jobs with this tag or, from sacct, this name; the newest first.
-  Result<std::vector<PastRun>> runs_of(const std::string& application) const;
+  /// The latest jobs with this tag or, from sacct, this name; the newest first. `records` adds to the stored ones.
+  Result<std::vector<PastRun>> runs_of(const std::string& application, std::vector<JobRecord> records = {}) const;
   /// The latest jobs that a cluster's queue took before `now`, in the order of submission.
   Result<std::vector<QueueJob>> queue_of(const std::string& cluster, Seconds now) const;
+  /// Whether `runs_of` may find any. It is quick.
+  bool knows(const std::string& application) const;
 
  private:
-  explicit History(Sqlite database) : database_(std::move(database)) {}
-
-  Sqlite database_;
+  std::shared_ptr<SQLite::Database> database_;
+  std::shared_ptr<SQLite::Statement> any_run_;
 };
 
 }  // namespace ecos::broker

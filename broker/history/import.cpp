@@ -1,22 +1,27 @@
 #include "ecos/broker/history/import.hpp"
 
-#include <sys/stat.h>
+#include <algorithm>
+#include <filesystem>
 
 #include "ecos/base/json.hpp"
-#include "ecos/base/text.hpp"
-#include "ecos/files/files.hpp"
+#include "ecos/broker/history/writer.hpp"
 #include "ecos/output/table.hpp"
 #include "ecos/protocol/jobs/record_folders.hpp"
 
 namespace ecos::broker {
 namespace {
 
-constexpr std::size_t largest_import = 1U << 30U;
 constexpr std::size_t shown_import_complaints = 20;
+
+bool holds_records(std::string_view head) {
+  return std::ranges::any_of(words(head, "\n"), [](std::string_view line) {
+    return trim(line).starts_with('{') && peek_record_field(line, R"("format":)").starts_with("ecos-");
+  });
+}
 
 class Importer {
  public:
-  Importer(const History& history, const ImportOptions& options) : history_(history), options_(options) {}
+  Importer(HistoryWriter& history, const ImportOptions& options) : history_(history), options_(options) {}
 
   std::size_t added = 0;
   std::size_t known = 0;
@@ -24,73 +29,73 @@ class Importer {
   std::string kind = "ECOS records";
 
   Result<> read(const std::string& source) {
-    const auto complain = [this](const std::string& complaint) {
-      if (++skipped <= shown_import_complaints) fmt::print(stderr, "ecos-broker: skipped {}\n", complaint);
-    };
-    struct stat status{};
-    const bool found = ::stat(source.c_str(), &status) == 0;
-    if (found && S_ISDIR(status.st_mode)) {
-      ECOS_TRY(as_input(
-          for_each_record(source, [this](const JobRecord& record) { count(history_.add(record)); }, complain)));
-      if (added + known + skipped == 0)
-        return bad_input("{}: no ECOS records (*.jsonl) in this folder; name sacct files one by one",
-                         printable(source));
-      return stored_;
-    }
-    if (found && std::cmp_greater(status.st_size, largest_import)) {
-      return bad_input("{}: larger than the limit of 1 GiB; split it, or import its folder", printable(source));
-    }
-    const std::string text =
-        plain_text(ECOS_TRY(as_input(read_file(source == "-" ? "/dev/stdin" : source, largest_import))));
-    if (text.find("\"ecos-job\"") != std::string::npos) {
-      read_records(text, printable(source), complain);
-    } else {
-      kind = "sacct";
-      ECOS_TRY(parse_sacct(text, printable(source), [this](const SacctJob& job) { add_job(job); }, complain));
-    }
-    if (nameless_) {
-      fmt::print(stderr,
-                 "ecos-broker: {} names no cluster, so it counts only for a sites file with one site; give --cluster\n",
-                 printable(source));
-    }
-    return stored_;
+    name_ = printable(source);
+    std::error_code ignored;
+    ECOS_TRY(std::filesystem::is_directory(source, ignored) ? read_folder(source) : read_file(source));
+    if (added + known == 0 && skipped > 0) return bad_input("{}: no job in it could be read", name_);
+    if (nameless_) note("it names no cluster, so it counts only where there is one site; give --cluster");
+    return {};
   }
 
  private:
-  void read_records(std::string_view text, const std::string& name,
-                    const std::function<void(const std::string&)>& complain) {
-    std::size_t number = 0;
-    for (const std::string_view line : split(text, '\n')) {
-      ++number;
+  void note(std::string_view text) const { fmt::print(stderr, "ecos-broker: {}: {}\n", name_, text); }
+
+  void complain(const std::string& complaint) {
+    if (++skipped <= shown_import_complaints) fmt::print(stderr, "ecos-broker: skipped {}\n", complaint);
+  }
+
+  Result<> read_folder(const std::string& folder) {
+    std::string_view line;
+    const auto keep_line = [&](std::string_view next) { return !(line = next).empty(); };
+    ECOS_TRY(as_input(for_each_record(
+        folder, [&](const JobRecord& record) { add_record(record, line); },
+        [this](const std::string& complaint) { complain(complaint); }, keep_line)));
+    if (added + known + skipped > 0) return {};
+    return bad_input("{}: no ECOS records (*.jsonl) in this folder; name sacct files one by one", name_);
+  }
+
+  Result<> read_file(const std::string& path) {
+    const auto dump = ECOS_TRY(Dump::open(path));
+    if (!holds_records(dump->head())) {
+      kind = "sacct";
+      return parse_sacct(
+          *dump, [this](const SacctJob& job) { add_job(job); },
+          [this](const std::string& complaint) { complain(complaint); });
+    }
+    for (std::string line; dump->read_line(line);) {
       if (trim(line).empty()) continue;
       const Result<JobRecord> record = parse_record(line);
-      if (record && record->idle()) continue;
-      if (record) count(history_.add(*record));
-      if (!record) complain(fmt::format("{}:{}: {}", name, number, record.error().message));
+      if (record) add_record(*record, line);
+      if (!record) complain(fmt::format("{}:{}: {}", name_, dump->line_number(), record.error().message));
     }
+    return dump->outcome();
+  }
+
+  void add_record(const JobRecord& record, std::string_view line) {
+    if (!record.idle()) ++(history_.add(record, line) ? added : known);
   }
 
   void add_job(SacctJob job) {
     if (job.cluster.empty()) job.cluster = options_.cluster;
     if ((job.name.ends_with('+') || job.cluster.ends_with('+') || job.queue.partition.ends_with('+')) &&
         !std::exchange(cut_, true)) {
-      fmt::print(stderr,
-                 "ecos-broker: sacct seems to have cut off names, as that of job {}; they will match nothing, so use "
-                 "sacct -P\n",
-                 printable(job.queue.id));
+      note(fmt::format("sacct seems to have cut off names, as that of job {}; they will match nothing, so use sacct -P",
+                       printable(job.queue.id)));
+    }
+    if (job.energy && job.elapsed && job.nodes > 0 && !is_possible_energy(*job.energy, job.nodes, *job.elapsed)) {
+      if (++impossible_ <= shown_import_complaints)
+        note(fmt::format("job {} cannot have used {} in {}, so it is kept without its energy", printable(job.queue.id),
+                         show(job.energy), show(job.elapsed)));
+      job.energy.reset();
     }
     nameless_ = nameless_ || job.cluster.empty();
-    count(history_.add(job, options_.scope));
+    ++(history_.add(job, options_.scope) ? added : known);
   }
 
-  void count(const Result<bool>& changed) {
-    if (!changed && stored_) stored_ = tl::unexpected(changed.error());
-    ++(changed.value_or(false) ? added : known);
-  }
-
-  const History& history_;
+  HistoryWriter& history_;
   const ImportOptions& options_;
-  Result<> stored_;
+  std::string name_;
+  std::size_t impossible_ = 0;
   bool nameless_ = false;
   bool cut_ = false;
 };
@@ -98,14 +103,15 @@ class Importer {
 }  // namespace
 
 Result<int> run_import(const ImportOptions& options) {
-  const History history = ECOS_TRY(History::open(options.database, true));
+  const auto history = ECOS_TRY(HistoryWriter::open(options.database, HistoryWriter::Way::on_a_copy));
   Table table({"SOURCE", "KIND", ">ADDED", ">KNOWN", ">SKIPPED"});
   Json sources = Json::array();
   int status = 0;
   for (const std::string& source : options.sources) {
-    Importer importer(history, options);
-    if (const Result<> read = history.transaction([&] { return importer.read(source); }); !read) {
-      fmt::print(stderr, "ecos-broker: {}\n", read.error().message);
+    Importer importer(*history, options);
+    if (const Result<> read = history->transaction([&] { return importer.read(source); }); !read) {
+      fmt::print(stderr, "ecos-broker: {}\necos-broker: nothing of {} was imported\n", read.error().message,
+                 printable(source));
       status = static_cast<int>(read.error().blame);
       continue;
     }
@@ -117,6 +123,7 @@ Result<int> run_import(const ImportOptions& options) {
                        {"known", importer.known},
                        {"skipped", importer.skipped}});
   }
+  ECOS_TRY(history->finish());
   if (options.json) print_json({{"database", options.database}, {"sources", sources}});
   if (!options.json && !sources.empty())
     fmt::print("{}\nThe history is in {}.\n", table.to_string(), printable(options.database));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ecos/base/duration.hpp"
+
 namespace ecos::broker::job_files {
 
 std::optional<std::string_view> after_marker(std::string_view line, std::string_view marker) {
@@ -24,26 +26,10 @@ Result<std::int64_t> multiply_counts(std::int64_t a, std::int64_t b) {
   return a * b;
 }
 
-Result<std::string> parse_array(std::string_view text) {
-  const auto number = [](std::string_view digits) {
-    const bool plain = digits.size() < 10 && digits.find_first_not_of("0123456789") == std::string_view::npos;
-    return plain ? to_integer(digits).value_or(-1) : -1;
-  };
-  const auto valid = [&](std::string_view range) {
-    const auto stepped = split(range, ':');
-    const auto ends = split(stepped[0], '-');
-    if (stepped.size() > ends.size() || ends.size() > 2 || (stepped.size() == 2 && number(stepped[1]) < 1))
-      return false;
-    return number(ends.front()) >= 0 && number(ends.back()) >= number(ends.front());
-  };
-  std::string spec(text);
-  std::erase_if(spec, [](char c) { return c == ' ' || c == '\t' || c == '[' || c == ']'; });
-  const auto limited = split(spec, '%');
-  if (limited.size() > 2 || (limited.size() == 2 && number(limited[1]) < 0) ||
-      !std::ranges::all_of(split(limited[0], ','), valid)) {
-    return bad_input("{} is not a list of indices; write it as 1-10, 1-10:2 or 1,3,5", quote(text));
-  }
-  return spec;
+Result<Seconds> parse_job_duration(std::string_view text) {
+  const Seconds duration = ECOS_TRY(read_duration(text, Unitless::seconds));
+  if (duration <= std::chrono::days(3650)) return duration;
+  return bad_input("{} is out of range; use a duration from zero to ten years", quote(trim(text)));
 }
 
 void add_names(std::vector<std::string>& names, std::string_view list) {

@@ -17,7 +17,7 @@ constexpr std::size_t most_tasks = 100'000;
 constexpr Names<ProcessPer, 4> process_per_names{{"none", "core", "socket", "node"}};
 
 /// The scripts come as plain text, the XML as it was saved.
-Result<Job> read_sbatch(std::string_view text, const std::string& path);
+Result<Job> read_sbatch(std::string_view text, const std::string& path, const slurm::Options& later);
 Result<Job> read_qcg_script(std::string_view text, const std::string& path);
 Result<Job> read_qcg_xml(std::string_view bytes, const std::string& path);
 
@@ -29,7 +29,8 @@ std::string line_place(const std::string& path, std::size_t line);
 Result<std::int64_t> parse_count(std::string_view text);
 /// The product of two counts.
 Result<std::int64_t> multiply_counts(std::int64_t a, std::int64_t b);
-Result<std::string> parse_array(std::string_view text);
+/// Of up to ten years. A bare number is seconds.
+Result<Seconds> parse_job_duration(std::string_view text);
 /// Adds the names of a list such as "a,b".
 void add_names(std::vector<std::string>& names, std::string_view list);
 

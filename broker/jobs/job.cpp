@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::ptrdiff_t most_script_lines = 1'000'000;
 
-Result<Job> read_script(std::string_view text, const std::string& path) {
+Result<Job> read_script(std::string_view text, const std::string& path, const slurm::Options& later) {
   if (text.find('\0') != std::string_view::npos) {
     return bad_input("{}: this is not text; give a job script or QCG XML, saved as UTF-8", printable(path));
   }
@@ -23,9 +23,9 @@ Result<Job> read_script(std::string_view text, const std::string& path) {
   // The first directive decides, because a script may write another one.
   for (const std::string_view line : split(text, '\n')) {
     if (after_marker(line, "#QCG")) return read_qcg_script(text, path);
-    if (after_marker(line, "#SBATCH")) return read_sbatch(text, path);
+    if (slurm::is_directive(trim(line))) return read_sbatch(text, path, later);
   }
-  if (trim(text).starts_with("#!")) return read_sbatch(text, path);
+  if (trim(text).starts_with("#!")) return read_sbatch(text, path, later);
   return bad_input("{}: {}; give a script with #SBATCH or #QCG lines, or QCG XML", line_place(path, 1),
                    trim(text).empty() ? "the file is empty" : "this is not a job");
 }
@@ -89,20 +89,25 @@ void measure_inputs(Job& job) {
 }  // namespace
 }  // namespace job_files
 
-Result<Job> parse_job(std::string_view bytes, const std::string& path) {
+Result<Job> parse_job(std::string_view bytes, const std::string& path, const slurm::Options& later) {
   if (bytes.size() > largest_job_file) {
     return bad_input("{}: larger than the limit of {} MiB; check that this is the right file", printable(path),
                      largest_job_file >> 20U);
   }
-  const std::string text = plain_text(bytes);
-  Job job =
-      ECOS_TRY(trim(text).starts_with('<') ? job_files::read_qcg_xml(bytes, path) : job_files::read_script(text, path));
+  const std::string text = with_line_feeds(ECOS_TRY(at(printable(path), plain_text(bytes))));
+  Job job = ECOS_TRY(trim(text).starts_with('<') ? job_files::read_qcg_xml(bytes, path)
+                                                 : job_files::read_script(text, path, later));
+  job.mended = job.format == JobFormat::sbatch && job.tasks.front().as_written->text != bytes;
   job_files::name_applications(job);
   return job;
 }
 
-Result<Job> load_job(const std::string& path) {
-  Job job = ECOS_TRY(parse_job(ECOS_TRY(as_input(read_file(path, largest_job_file))), path));
+Result<Job> load_job(const std::string& path, const slurm::Options& later) {
+  Job job = ECOS_TRY(parse_job(ECOS_TRY(as_input(read_file(path, largest_job_file))), path, later));
+  if (job.format == JobFormat::sbatch) {
+    for (const auto& [line, remark] : job.tasks.front().as_written->remarks)
+      fmt::print(stderr, "ecos-broker: {}: {}\n", job_files::line_place(path, line), remark);
+  }
   job_files::measure_inputs(job);
   return job;
 }

@@ -9,6 +9,7 @@
 
 #include "ecos/base/result.hpp"
 #include "ecos/broker-criteria/task.hpp"
+#include "ecos/broker/slurm/sbatch/script.hpp"
 
 // A job file as it was written. Variables such as ${JOB_ID}, arrays and sweeps are not expanded, and all text is the
 // user's, to be quoted wherever it goes.
@@ -17,15 +18,6 @@ namespace ecos::broker {
 constexpr std::size_t largest_job_file = 16U << 20U;
 
 enum class JobFormat : std::uint8_t { sbatch, qcg_script, qcg_xml };
-
-struct SbatchOption {
-  /// The long name, without dashes.
-  std::string name;
-  std::optional<std::string> value;
-  std::size_t line = 0;
-
-  bool operator==(const SbatchOption&) const = default;
-};
 
 /// One process is started on each of these, and bound to it.
 enum class ProcessPer : std::uint8_t { unstated, core, socket, node };
@@ -42,7 +34,7 @@ struct KernelLaunch {
   /// This component's own; the request holds those of all components.
   std::vector<std::string> partitions;
   /// The sbatch options that the broker does not interpret, and those of ECOS, in their order.
-  std::vector<SbatchOption> options;
+  slurm::Options options;
 
   bool operator==(const KernelLaunch&) const = default;
 };
@@ -68,7 +60,7 @@ struct JobVariable {
 
 /// What a task runs: its executable, else its application, else its script.
 struct JobProgram {
-  /// The lines that are not directives.
+  /// Of a QCG script, the lines that are not directives.
   std::string script;
   std::optional<StagedFile> executable;
   std::string application;
@@ -124,6 +116,15 @@ struct NotUnderstood {
   bool operator==(const NotUnderstood&) const = default;
 };
 
+/// The task's program is the macro model of a pilot job, and adds the micro models as it goes.
+struct PilotLaunch {
+  std::int64_t macro_cores = 1;
+  std::int64_t least_micro_cores = 1;
+  std::int64_t most_micro_cores = 1;
+
+  bool operator==(const PilotLaunch&) const = default;
+};
+
 struct JobTask {
   /// A job that has no plans of its own gets one open plan.
   criteria::Task request;
@@ -132,6 +133,11 @@ struct JobTask {
 
   std::size_t line = 0;
   JobProgram program;
+  /// Set if the task is an sbatch script that goes to Slurm as it is.
+  std::optional<slurm::Script> as_written;
+  /// What sbatch's command line is to say over that script.
+  slurm::Options overrides;
+  std::optional<PilotLaunch> pilot;
   /// One for each kernel.
   std::vector<KernelLaunch> launches;
   std::optional<Seconds> walltime;
@@ -160,14 +166,16 @@ struct Job {
   std::string name;
   std::vector<JobTask> tasks;
   JobFormat format = JobFormat::sbatch;
+  /// Whether the file is saved in a way that sbatch would refuse.
+  bool mended = false;
 
   bool operator==(const Job&) const = default;
 };
 
-/// Tells the format from the content.
-Result<Job> parse_job(std::string_view bytes, const std::string& path);
-/// Also measures the local files that each task stages in.
-Result<Job> load_job(const std::string& path);
+/// Tells the format from the content. `later` beats the directives of an sbatch script.
+Result<Job> parse_job(std::string_view bytes, const std::string& path, const slurm::Options& later = {});
+/// Also measures the local files that each task stages in, and prints what the user should know about the file.
+Result<Job> load_job(const std::string& path, const slurm::Options& later = {});
 
 /// Where a location lies on this machine. Nothing for a URL other than file:.
 std::optional<std::string> local_path_of(const Job& job, std::string_view location);

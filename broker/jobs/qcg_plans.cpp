@@ -1,7 +1,7 @@
 #include <cmath>
 #include <set>
 
-#include "ecos/broker/jobs/duration.hpp"
+#include "ecos/broker/jobs/formats.hpp"
 #include "ecos/broker/jobs/qcg_xml.hpp"
 
 namespace ecos::broker::job_files {

@@ -2,8 +2,8 @@
 #include <iterator>
 #include <set>
 
-#include "ecos/broker/jobs/duration.hpp"
 #include "ecos/broker/jobs/formats.hpp"
+#include "ecos/broker/slurm/values.hpp"
 
 namespace ecos::broker::job_files {
 namespace {
@@ -128,7 +128,7 @@ Result<bool> apply_resources(TaskDraft& draft, const ScriptLine& line) {
   } else if (key == "process-per") {
     draft.launch.process_per = ECOS_TRY(process_per_names(value));
   } else if (key == "array") {
-    draft.task.array = ECOS_TRY(parse_array(value));
+    draft.task.array = ECOS_TRY(slurm::parse_array(value));
   } else if (key == "persistent") {
     draft.task.persistent = value.empty() || ECOS_TRY(parse_bool(value));
   } else {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "ecos/broker/jobs/duration.hpp"
+#include "ecos/broker/jobs/formats.hpp"
 
 namespace ecos::broker::job_files {
 namespace {
@@ -164,9 +164,21 @@ Result<SweepParameter> read_parameter(const XmlTask& in, pugi::xml_node node) {
   return parameter;
 }
 
+Result<PilotLaunch> read_pilot(const XmlTask& in, pugi::xml_node node) {
+  PilotLaunch pilot;
+  for (const auto& [name, count] :
+       {std::pair("macroCores", &pilot.macro_cores), std::pair("microMin", &pilot.least_micro_cores),
+        std::pair("microMax", &pilot.most_micro_cores)}) {
+    if (!node.attribute(name).empty())
+      *count = ECOS_TRY(in.xml.at(node, at(name, parse_count(xml_attribute(node, name)))));
+  }
+  pilot.most_micro_cores = std::max(pilot.most_micro_cores, pilot.least_micro_cores);
+  return pilot;
+}
+
 Result<> read_task(const XmlTask& in, pugi::xml_node node) {
-  ECOS_TRY(in.expect(
-      node, {"note", "candidateHosts", "requirements", "execution", "executionTime", "workflow", "parametersSweep"}));
+  ECOS_TRY(in.expect(node, {"note", "candidateHosts", "requirements", "execution", "executionTime", "workflow",
+                            "parametersSweep", "pilot"}));
   JobTask& task = in.task;
   task.request.id = node.attribute("taskId").empty() ? "task" : ECOS_TRY(in.xml.required(node, "taskId"));
   task.line = in.xml.line(node);
@@ -178,6 +190,7 @@ Result<> read_task(const XmlTask& in, pugi::xml_node node) {
     task.walltime = ECOS_TRY(in.duration(limit));
     if (task.walltime == Seconds(0)) task.walltime.reset();
   }
+  if (!node.child("pilot").empty()) task.pilot = ECOS_TRY(read_pilot(in, node.child("pilot")));
   ECOS_TRY(read_hosts(in, node.child("candidateHosts")));
   ECOS_TRY(read_requirements(in, node.child("requirements")));
   ECOS_TRY(read_execution(in, node.child("execution")));

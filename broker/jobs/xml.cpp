@@ -44,7 +44,7 @@ Result<XmlFile> XmlFile::parse(std::string_view bytes, const std::string& path, 
   }
   XmlFile file;
   file.path_ = path;
-  file.text_ = plain_text(bytes);
+  file.text_ = with_line_feeds(ECOS_TRY(ecos::at(printable(path), plain_text(bytes))));
   if (const std::size_t nul = file.text_.find('\0'); nul != std::string::npos) {
     return bad_input("{}: this is not text; save the file as UTF-8", file.place_at(static_cast<std::ptrdiff_t>(nul)));
   }

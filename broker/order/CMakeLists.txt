@@ -1,1 +1,3 @@
-target_sources(ecos_broker PRIVATE critical_path.cpp)
+ecos_library(
+  SOURCES critical_path.cpp
+  USES base)

@@ -43,7 +43,7 @@ Result<Application> application_of_script(Job job, const ApplicationFiles& files
       xml_escape(task.request.id), xml_escape(std::filesystem::absolute(files.path).string()));
   ModelTask model{.id = task.request.id,
                   .kernels = {kernel},
-                  .time = ECOS_TRY(Expression::parse("job")),
+                  .time = ECOS_TRY(Expression::parse("job", {"job"})),
                   .xml = xml,
                   .limits = task.request};
   return Application{task.application, task.account, {std::move(model)}, job};
@@ -102,7 +102,7 @@ Result<> read_measurements(const std::string& path, Application& application) {
 
 Result<Application> load_application(const ApplicationFiles& files) {
   const std::string bytes = ECOS_TRY(as_input(read_file(files.path, largest_job_file)));
-  const bool multiscale = trim(plain_text(bytes)).starts_with('<');
+  const bool multiscale = trim(plain_text(bytes).value_or("")).starts_with('<');
   if (multiscale && files.cores)
     return bad_input("--cores is for an sbatch script; matrix.xml has a multiscale application's");
   Application application = ECOS_TRY(multiscale ? read_multiscale(bytes, files)

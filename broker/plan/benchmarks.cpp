@@ -21,6 +21,8 @@ Result<JobTask> benchmark_program(const Application& application, const PlannedT
     }
   } else if (application.script) {
     task = application.script->tasks.front();
+    // Each run has its own size, which the script's directives would contradict.
+    task.as_written.reset();
   } else if (std::ranges::count_if(planned.task->kernels, [&](const ModelKernel& each) {
                return needs_measuring(*planned.task, each);
              }) == 1) {
@@ -48,7 +50,6 @@ Result<JobTask> benchmark_program(const Application& application, const PlannedT
   std::erase_if(task.program.environment, [](const JobVariable& variable) { return variable.name == "ECOS_TAG"; });
   task.launches.resize(1);
   KernelLaunch& launch = task.launches.front();
-  std::erase_if(launch.options, [](const SbatchOption& option) { return option.name == "ecos-tag"; });
   launch = {.kernel = kernel.id,
             .cores_per_process = launch.cores_per_process,
             .process_per = launch.process_per,

@@ -1,128 +1,81 @@
 #include "ecos/broker/plan/expression.hpp"
 
+#include <muParser.h>
+
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "ecos/base/parse.hpp"
 
 namespace ecos::broker {
 
-class Expression::Parser {
- public:
-  explicit Parser(std::string_view text) : rest_(text) {}
+namespace {
 
-  Result<std::vector<Step>> run() {
-    ECOS_TRY(sum(0));
-    if (!trim(rest_).empty()) return unexpected("an operator");
-    return std::move(steps_);
-  }
+bool is_in_word(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; }
 
- private:
-  static constexpr int deepest = 32;
+/// The longest of the names that stands as a word at the start of `text`.
+const std::string* name_at(std::string_view text, const std::vector<std::string>& names) {
+  const std::string* best = nullptr;
+  for (const std::string& name : names) {
+    const bool whole = text.starts_with(name) && (text.size() == name.size() || !is_in_word(text[name.size()]));
+    if (whole && !name.empty() && (best == nullptr || name.size() > best->size())) best = &name;
+  }
+  return best;
+}
 
-  bool take(std::string_view token) {
-    rest_ = trim(rest_);
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-  tl::unexpected<Error> unexpected(std::string_view wanted) const {
-    return bad_input("{} is expected at {}; use numbers, names, + - * / **, brackets, max and min", wanted,
-                     trim(rest_).empty() ? "the end" : quote(trim(rest_)));
-  }
+}  // namespace
 
-  Result<> sum(int depth) {
-    ECOS_TRY(product(depth));
-    for (bool plus = take("+"); plus || take("-"); plus = take("+")) {
-      ECOS_TRY(product(depth));
-      steps_.push_back({plus ? '+' : '-'});
-    }
-    return {};
-  }
-  Result<> product(int depth) {
-    ECOS_TRY(power(depth));
-    for (bool times = take("*"); times || take("/"); times = take("*")) {
-      ECOS_TRY(power(depth));
-      steps_.push_back({times ? '*' : '/'});
-    }
-    return {};
-  }
-  Result<> power(int depth) {
-    if (depth > deepest) return bad_input("it is nested more than {} deep; simplify it", deepest);
-    ECOS_TRY(atom(depth));
-    if (!take("**") && !take("^")) return {};
-    ECOS_TRY(power(depth + 1));
-    steps_.push_back({'^'});
-    return {};
-  }
-  Result<> atom(int depth) {
-    if (take("(")) return sum(depth + 1).and_then([&] { return close(); });
-    const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
-    const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, in_word));
-    if (word.empty()) return unexpected("a number or a name");
-    rest_.remove_prefix(word.size());
-    if ((word == "max" || word == "min") && take("(")) return extreme(word == "max" ? '>' : '<', depth + 1);
-    const auto number = to_number(word);
-    steps_.push_back(number ? Step{'0', *number} : Step{'n', 0, std::string(word)});
-    return {};
-  }
-  Result<> extreme(char kind, int depth) {
-    ECOS_TRY(sum(depth));
-    while (take(",")) {
-      ECOS_TRY(sum(depth));
-      steps_.push_back({kind});
-    }
-    return close();
-  }
-  Result<> close() { return take(")") ? Result<>() : unexpected("a closing bracket"); }
-
-  std::string_view rest_;
-  std::vector<Step> steps_;
+struct Expression::Formula {
+  mu::Parser parser;
+  std::map<std::string, double> values;
 };
 
-Result<Expression> Expression::parse(std::string_view text) {
+Result<Expression> Expression::parse(std::string_view text, const std::vector<std::string>& known) {
   if (text.size() > longest) return bad_input("it is longer than {} characters; simplify it", longest);
+  const auto refuse = [&](std::string_view cause) {
+    return bad_input(
+        "the formula {} cannot be read: {}; use numbers, {}, + - * / **, brackets and functions such as max",
+        quote(trim(text)), cause, known.size() <= 8 ? printable(join(known, ", ")) : "the kernels' names");
+  };
   Expression expression;
-  expression.steps_ = ECOS_TRY(Parser(text).run());
+  Formula& formula = *(expression.formula_ = std::make_shared<Formula>());
+  // The parser gets names of its own kind.
+  std::map<std::string, std::string> written_as;
+  std::string plain;
+  const std::string spaced = replace_all(replace_all(std::string(text), no_break_space, " "), "**", "^");
+  try {
+    for (std::size_t i = 0; i < spaced.size();) {
+      const std::string* name =
+          i > 0 && is_in_word(spaced[i - 1]) ? nullptr : name_at(std::string_view(spaced).substr(i), known);
+      if (name == nullptr) {
+        plain += spaced[i++];
+        continue;
+      }
+      const std::string own = fmt::format("_{}", name - known.data());
+      written_as[own] = *name;
+      expression.names_.insert(*name);
+      formula.parser.DefineVar(own, &formula.values[*name]);
+      plain += own;
+      i += name->size();
+    }
+    if (plain.find('=') != std::string::npos) return refuse("it has an = sign");
+    formula.parser.SetExpr(plain);
+    formula.parser.Eval();
+  } catch (const mu::ParserError& error) {
+    const std::string token(trim(error.GetToken()));
+    if (error.GetCode() == mu::ecUNASSIGNABLE_TOKEN) return refuse(quote(token) + " is unknown");
+    if (written_as.contains(token)) return refuse(quote(written_as[token]) + " needs an operator before it");
+    return refuse(printable(error.GetMsg().substr(0, error.GetMsg().find(" at "))));
+  }
+  if (formula.parser.GetNumResults() != 1)
+    return refuse("it has a comma outside a function, and decimals take a point");
   return expression;
 }
 
 double Expression::value(const std::function<double(const std::string&)>& value_of) const {
-  const auto apply = [](char kind, double a, double b) {
-    switch (kind) {
-      case '+':
-        return a + b;
-      case '-':
-        return a - b;
-      case '*':
-        return a * b;
-      case '/':
-        return a / b;
-      case '^':
-        return std::pow(a, b);
-      default:
-        return kind == '>' ? std::max(a, b) : std::min(a, b);
-    }
-  };
-  std::vector<double> stack;
-  for (const Step& step : steps_) {
-    if (step.kind == '0' || step.kind == 'n') {
-      stack.push_back(step.kind == 'n' ? value_of(step.name) : step.number);
-      continue;
-    }
-    const double right = stack.back();
-    stack.pop_back();
-    stack.back() = apply(step.kind, stack.back(), right);
-  }
-  return stack.empty() ? 0 : stack.back();
-}
-
-std::set<std::string> Expression::names() const {
-  std::set<std::string> found;
-  for (const Step& step : steps_) {
-    if (step.kind == 'n') found.insert(step.name);
-  }
-  return found;
+  for (auto& [name, variable] : formula_->values) variable = value_of(name);
+  return formula_->parser.Eval();
 }
 
 Result<std::vector<std::int64_t>> core_counts(std::string_view number, std::int64_t low, std::int64_t high,
@@ -131,10 +84,7 @@ Result<std::vector<std::int64_t>> core_counts(std::string_view number, std::int6
   if (low > high) return bad_input("min lies above max; swap them");
   if (high > most_values) return bad_input("max may be at most {}", most_values);
   const std::string_view text = trim(number);
-  const Expression formula = ECOS_TRY(Expression::parse(text.empty() || lower_case(text) == "n/a" ? "x" : text));
-  for (const std::string& name : formula.names()) {
-    if (name != "x") return bad_input("{} is unknown; a core count may depend only on x", quote(name));
-  }
+  const Expression formula = ECOS_TRY(Expression::parse(text.empty() || lower_case(text) == "n/a" ? "x" : text, {"x"}));
   const auto at_x = [&](std::int64_t x) {
     return formula.value([x](const std::string&) { return static_cast<double>(x); });
   };

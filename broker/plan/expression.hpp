@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -9,28 +10,23 @@
 
 namespace ecos::broker {
 
-/// Arithmetic from a user's file: numbers, names, + - * / ** (or ^), brackets, max(…) and min(…). Nothing else is
-/// evaluated.
+/// Arithmetic from a user's file, as muparser reads it, with ** for ^ too. Copies share their state, so they are for
+/// one thread.
 class Expression {
  public:
   static constexpr std::size_t longest = 4096;
 
-  static Result<Expression> parse(std::string_view text);
+  /// `known` are the names that it may use. They may hold any character, such as a dash.
+  static Result<Expression> parse(std::string_view text, const std::vector<std::string>& known);
 
   double value(const std::function<double(const std::string&)>& value_of) const;
-  std::set<std::string> names() const;
+  const std::set<std::string>& names() const { return names_; }
 
  private:
-  class Parser;
-  /// A number ('0'), a name ('n'), or an operator on the two values before it; '>' is max and '<' is min.
-  struct Step {
-    char kind = '0';
-    double number = 0;
-    std::string name;
-  };
+  struct Formula;
 
-  /// In postfix order.
-  std::vector<Step> steps_;
+  std::shared_ptr<Formula> formula_;
+  std::set<std::string> names_;
 };
 
 /// The core counts that `number` allows, in rising order: all in the bounds for "", "N/A" or "x", else its values for

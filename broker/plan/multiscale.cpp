@@ -39,12 +39,6 @@ Result<std::vector<ModelKernel>> read_matrix(const std::string& path, std::int64
   return kernels;
 }
 
-std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
-  return text;
-}
-
 /// The short form of a sweep has one nameless loop, ${it}, and names a replica TASK_${it}. QCG's has named parameters,
 /// and numbers the replicas from zero.
 void spell_out_sweep(pugi::xml_node task) {
@@ -92,11 +86,9 @@ Result<> assign_kernels(const XmlFile& file, pugi::xml_node job, const std::vect
                         std::vector<ModelTask>& tasks) {
   const pugi::xml_node formula = job.child("modeltime");
   if (formula.empty()) return file.refuse(job, "modeltime is missing; add one such as a + max(b, c)");
-  const Expression time = ECOS_TRY(file.at(formula, Expression::parse(xml_text(formula))));
-  for (const std::string& name : time.names()) {
-    if (std::ranges::find(kernels, name, &ModelKernel::id) == kernels.end())
-      return file.refuse(formula, "{} is no instance of the matrix; add it there", quote(name));
-  }
+  Words names;
+  for (const ModelKernel& kernel : kernels) names.push_back(kernel.id);
+  const Expression time = ECOS_TRY(file.at(formula, Expression::parse(xml_text(formula), names)));
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     ModelTask& task = tasks[i];
     task.time = time;

@@ -48,7 +48,7 @@ void add_topology(pugi::xml_node task, const PlannedTask& planned, const Planner
     element.append_attribute("id") = kernel.id.c_str();
     if (kernel.launch.cores_per_process > 0)
       element.append_attribute("coresPerProcess") = kernel.launch.cores_per_process;
-    for (const SbatchOption& option : kernel.launch.options) {
+    for (const slurm::Option& option : kernel.launch.options) {
       pugi::xml_node passed = element.append_child("sbatch");
       passed.append_attribute("option") = option.name.c_str();
       if (option.value) passed.append_attribute("value") = option.value->c_str();

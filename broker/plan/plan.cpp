@@ -46,8 +46,8 @@ ScalingPoint point_of_run(const PastRun& run, const criteria::NodeType& type) {
 }
 
 /// Where the history has runs on a node type, they replace the file's at the same size.
-Result<> add_past_runs(const Knowledge& knowledge, const std::string& tag, ModelKernel& kernel) {
-  for (const auto& [place, runs] : ECOS_TRY(knowledge.runs_by_type(tag))) {
+Result<> add_past_runs(Knowledge& knowledge, const std::string& tag, ModelKernel& kernel) {
+  for (const auto& [place, runs] : *ECOS_TRY(knowledge.runs_by_type(tag))) {
     const std::vector<criteria::NodeType>& types = knowledge.state_of(place.first).site.node_types;
     const auto type = std::ranges::find(types, place.second, &criteria::NodeType::name);
     std::vector<ScalingPoint> points;
@@ -65,7 +65,7 @@ Result<> add_past_runs(const Knowledge& knowledge, const std::string& tag, Model
   return {};
 }
 
-Result<> add_history(const Knowledge& knowledge, const PlanOptions& options, Application& application) {
+Result<> add_history(Knowledge& knowledge, const PlanOptions& options, Application& application) {
   for (ModelKernel* kernel : kernels_of(application)) {
     ECOS_TRY(add_past_runs(knowledge, benchmark_tag(application, *kernel), *kernel));
     // Ordinary runs have another length than benchmarks, so they stand in only where there are none at all.
@@ -153,13 +153,13 @@ Result<int> run_plan(const PlanOptions& options) {
     fmt::print(stderr, "ecos-broker: {} benchmark runs have not ended; --wait waits for them\n", pending);
   if (pending > 0 && options.benchmark) return 0;
 
-  auto knowledge = ECOS_TRY(Knowledge::gather(options.sites, options.database, date_now()));
+  auto knowledge = ECOS_TRY(Knowledge::gather(ECOS_TRY(load_sites(options.sites)), options.database, date_now()));
   Application application = unmeasured;
   ECOS_TRY(add_history(*knowledge, options, application));
   if (options.benchmark && ECOS_TRY(submit_benchmarks(application, *knowledge, options))) {
     if (!options.wait || options.dry_run) return 0;
     ECOS_TRY(follow_submissions(options.database, benchmarks, true));
-    knowledge = ECOS_TRY(Knowledge::gather(options.sites, options.database, date_now()));
+    knowledge = ECOS_TRY(Knowledge::gather(ECOS_TRY(load_sites(options.sites)), options.database, date_now()));
     application = unmeasured;
     ECOS_TRY(add_history(*knowledge, options, application));
   }

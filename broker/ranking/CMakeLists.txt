@@ -1,2 +1,3 @@
-target_sources(ecos_broker PRIVATE knowledge.cpp output.cpp rank.cpp recorded.cpp)
-target_sources(ecos-broker PRIVATE ../cli/rank.cpp)
+ecos_library(
+  SOURCES judge.cpp knowledge.cpp output.cpp rank.cpp recorded.cpp site_request.cpp
+  USES broker/jobs broker/sites broker/history broker/wait)

@@ -23,9 +23,13 @@ std::string rejections_text(std::span<const criteria::Rejection> rejected, std::
   return rejected.size() > top ? fmt::format("{}  and {} more\n", text, rejected.size() - top) : text;
 }
 
+bool is_judged(const criteria::Allocation& allocation) {
+  return std::ranges::all_of(allocation.placements, &criteria::Placement::accepted);
+}
+
 }  // namespace
 
-Json allocation_json(const criteria::Allocation& allocation) {
+Json allocation_json(const criteria::Allocation& allocation, const Words& demands) {
   Json json;
   for (const criteria::Placement& placement : allocation.placements) {
     Json& row = json["placements"].emplace_back();
@@ -34,6 +38,7 @@ Json allocation_json(const criteria::Allocation& allocation) {
     row["node_type"] = placement.node_type;
     row["nodes"] = placement.nodes;
     row["cores"] = placement.cores;
+    row["charged_cores"] = placement.charged;
     if (!placement.helpers.empty()) row["helpers"] = placement.helpers;
     if (!placement.partition.empty()) row["partition"] = placement.partition;
     if (!placement.reservation.empty()) row["reservation"] = placement.reservation;
@@ -58,6 +63,8 @@ Json allocation_json(const criteria::Allocation& allocation) {
   json["score"] = allocation.score;
   json["pareto"] = allocation.pareto;
   json["proven"] = allocation.proven;
+  json["checked_by_slurm"] = is_judged(allocation);
+  json["not_checked"] = is_judged(allocation) ? Words() : demands;
   json["explanation"] = allocation.explanation;
   return json;
 }
@@ -99,6 +106,8 @@ std::string ranking_table(const RankedTask& task, std::size_t top) {
                each.core_hours ? fmt::format("{:.{}f}", *each.core_hours, *each.core_hours < 1 ? 3 : 1) : "-",
                energy_origin(each.energy), each.wait.source});
     reasons += fmt::format("  {}. {}{}\n", i + 1, each.explanation, each.run_recorded ? "; run time from records" : "");
+    if (!is_judged(each) && !task.demands.empty())
+      reasons += fmt::format("     Not checked, since Slurm was not asked: {}\n", printable(join(task.demands, ", ")));
   }
   if (!all.empty()) text += fmt::format("\n{}\n{}", table.to_string(), reasons);
   if (all.size() > top) text += fmt::format("  and {} more; see --top\n", all.size() - top);

@@ -1,8 +1,8 @@
 #include "ecos/broker/ranking/rank.hpp"
 
+#include <algorithm>
+
 #include "ecos/base/time.hpp"
-#include "ecos/broker/jobs/job.hpp"
-#include "ecos/broker/ranking/knowledge.hpp"
 #include "ecos/files/files.hpp"
 
 namespace ecos::broker {
@@ -16,7 +16,8 @@ void print_rankings_json(std::span<const RankedTask> tasks) {
   };
   for (const RankedTask& task : tasks) {
     text += fmt::format("{}\n  {{\"id\": {}, \"ranking\": [", &task == tasks.data() ? "" : ",", to_text(task.id));
-    add_rows(task.ranking.allocations, allocation_json);
+    add_rows(task.ranking.allocations,
+             [&](const criteria::Allocation& each) { return allocation_json(each, task.demands); });
     text += "\n  ], \"rejected\": [";
     add_rows(task.ranking.rejected,
              [](const criteria::Rejection& each) { return Json{{"plan", each.plan}, {"reason", each.reason}}; });
@@ -50,17 +51,29 @@ criteria::Task ChoiceOptions::applied_to(criteria::Task task) const {
   return task;
 }
 
+Result<Choice> Choice::load(const ChoiceOptions& options) {
+  std::vector<SiteState> sites = ECOS_TRY(load_sites(options.sites));
+  // Only an sbatch on this machine sees this process's variables.
+  const bool all_local =
+      std::ranges::all_of(sites, [](const SiteState& site) { return site.slurm && site.slurm->empty(); });
+  Choice choice{ECOS_TRY(load_job(options.job, all_local ? slurm::options_in_environment() : slurm::Options()))};
+  choice.knowledge = ECOS_TRY(Knowledge::gather(std::move(sites), options.database, options.now.value_or(date_now())));
+  std::set<std::string, std::less<>> applications;
+  for (const JobTask& task : choice.job.tasks) applications.insert(options.application.value_or(task.application));
+  choice.knowledge->read_shared_records(applications);
+  return choice;
+}
+
 Result<int> run_rank(const RankOptions& options) {
   const ChoiceOptions& choice = options.choice;
-  Job job = ECOS_TRY(load_job(choice.job));
-  const auto knowledge = ECOS_TRY(Knowledge::gather(choice.sites, choice.database, choice.now.value_or(date_now())));
+  const auto [job, knowledge] = ECOS_TRY(Choice::load(choice));
   std::vector<RankedTask> tasks;
   bool all_placed = true;
-  for (JobTask& task : job.tasks) {
-    const criteria::Estimates estimates =
-        ECOS_TRY(knowledge->estimates_for(choice.application.value_or(task.application)));
-    const criteria::Task request = choice.applied_to(std::move(task.request));
-    tasks.push_back({request.id, criteria::rank(request, knowledge->sites(), estimates)});
+  for (const JobTask& task : job.tasks) {
+    tasks.push_back({task.request.id,
+                     ECOS_TRY(knowledge->rank(task, choice.applied_to(task.request),
+                                              choice.application.value_or(task.application), {})),
+                     demands_of(task)});
     all_placed = all_placed && !tasks.back().ranking.allocations.empty();
   }
   if (options.svg) ECOS_TRY(write_file(*options.svg, ranking_svg(tasks, job.name)));

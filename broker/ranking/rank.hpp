@@ -3,7 +3,7 @@
 #include "ecos/base/json.hpp"
 #include "ecos/base/parse.hpp"
 #include "ecos/broker-criteria/rank.hpp"
-#include "ecos/broker/history/history.hpp"
+#include "ecos/broker/ranking/knowledge.hpp"
 
 namespace ecos::broker {
 
@@ -13,6 +13,7 @@ inline constexpr Names<Aim, 3> aim_names{{"time", "energy", "core-hours"}};
 /// The flags that say how to choose. Each beats what the job file says.
 struct ChoiceOptions {
   std::string job;
+  /// Empty for the Slurm of this machine.
   std::string sites;
   std::string database = History::default_path();
   /// By `Aim`.
@@ -25,6 +26,14 @@ struct ChoiceOptions {
   std::optional<Seconds> now;
 
   criteria::Task applied_to(criteria::Task task) const;
+};
+
+/// A job file, and the sites among which it is to choose.
+struct Choice {
+  Job job;
+  std::unique_ptr<Knowledge> knowledge;
+
+  static Result<Choice> load(const ChoiceOptions& options);
 };
 
 /// "energy", or "time=1,energy=2".
@@ -43,9 +52,11 @@ Result<int> run_rank(const RankOptions& options);
 struct RankedTask {
   std::string id;
   criteria::Ranking ranking;
+  /// What is not checked in a row that Slurm has not judged.
+  Words demands;
 };
 
-Json allocation_json(const criteria::Allocation& allocation);
+Json allocation_json(const criteria::Allocation& allocation, const Words& demands);
 /// "eagle/haswell_64: 75 nodes".
 std::string describe_placements(const criteria::Allocation& allocation);
 std::string ranking_table(const RankedTask& task, std::size_t top);

@@ -39,12 +39,22 @@ std::optional<criteria::BusyPower> busy_power_of(RunList runs, const criteria::R
               [&](const PastRun* run) { return share_held(*run, request.type) == 1 || run->cores == request.cores; });
   prefer_runs(runs, [](const PastRun* run) { return run->scope == criteria::Scope::node; });
   runs.resize(std::min(runs.size(), most_runs_summarised));
+  const auto power_of = [&](const PastRun* run) {
+    return (*run->energy / run->elapsed).si() / (static_cast<double>(run->nodes) * share_held(*run, request.type));
+  };
+  // A meter that has wrapped or stalled is far from the rest, and must not set the mean.
+  constexpr double widest_ratio = 3;
+  std::ranges::sort(runs, {}, power_of);
+  const double median = power_of(runs[(runs.size() - 1) / 2]);
+  if (runs.size() > 2)
+    std::erase_if(runs, [&](const PastRun* run) {
+      return power_of(run) > median * widest_ratio || power_of(run) < median / widest_ratio;
+    });
   double time = 0;
   double sum = 0;
   double squares = 0;
   for (const PastRun* run : runs) {
-    const double power =
-        (*run->energy / run->elapsed).si() / (static_cast<double>(run->nodes) * share_held(*run, request.type));
+    const double power = power_of(run);
     time += run->elapsed.count();
     sum += power * run->elapsed.count();
     squares += power * power * run->elapsed.count();

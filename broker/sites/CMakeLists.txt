@@ -1,4 +1,4 @@
-target_sources(ecos_broker PRIVATE
-  availability.cpp busy_power.cpp node_types.cpp remote.cpp resources.cpp scontrol.cpp sites.cpp sites_file.cpp survey.cpp)
-target_link_libraries(ecos_broker PUBLIC PkgConfig::curl Threads::Threads)
-target_sources(ecos-broker PRIVATE ../cli/resources.cpp)
+ecos_library(
+  SOURCES availability.cpp busy_power.cpp node_types.cpp resources.cpp sites.cpp sites_file.cpp survey.cpp
+  USES base config output broker-criteria broker/slurm
+  LINKS PkgConfig::curl Threads::Threads)

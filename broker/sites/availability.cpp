@@ -12,14 +12,14 @@ constexpr Seconds maintenance_horizon(28 * 86400);
 struct MaintenanceSpell {
   Seconds from;
   Seconds to;
-  const scontrol::Reservation* reservation;
+  const slurm::Reservation* reservation;
 };
 
 using DateSpan = std::pair<Seconds, Seconds>;
 
-std::vector<MaintenanceSpell> maintenance_spells(std::span<const scontrol::Reservation> reservations, Seconds now) {
+std::vector<MaintenanceSpell> maintenance_spells(std::span<const slurm::Reservation> reservations, Seconds now) {
   std::vector<MaintenanceSpell> spells;
-  for (const scontrol::Reservation& each : reservations) {
+  for (const slurm::Reservation& each : reservations) {
     if (!each.maintenance) continue;
     const Seconds period = each.period.value_or(Seconds(0));
     const int repeats = each.period ? static_cast<int>(maintenance_horizon / period) : 0;
@@ -53,27 +53,34 @@ std::vector<DateSpan> times_without_nodes(std::span<const MaintenanceSpell> spel
 
 }  // namespace
 
-void fill_availability(SiteState& state, std::span<const scontrol::Reservation> reservations, Seconds now) {
+void fill_availability(SiteState& state, std::span<const slurm::Reservation> reservations, Seconds now) {
   const std::vector<MaintenanceSpell> spells = maintenance_spells(reservations, now);
   std::map<DateSpan, std::vector<std::string>> downtimes;
+  std::size_t named_types = 0;
   for (criteria::NodeType& type : state.site.node_types) {
     const NodeTypeDetails& details = state.details_of(type);
     std::vector<std::string> usable;
     std::int64_t up = 0;
     for (const std::size_t index : details.members) {
-      const SiteNode& node = state.nodes[index];
-      if (node.health == NodeHealth::up) ++up;
-      if (node.health == NodeHealth::up || node.in_maintenance) usable.push_back(node.name);
+      const slurm::Node& node = state.survey.nodes[index];
+      if (node.health == slurm::NodeHealth::up) ++up;
+      if (node.health == slurm::NodeHealth::up || node.in_maintenance) usable.push_back(node.name);
     }
     const std::vector<DateSpan> times = times_without_nodes(spells, usable);
-    for (const DateSpan& time : times) downtimes[time].push_back(type.name);
+    for (const DateSpan& time : details.mixed ? std::vector<DateSpan>() : times) downtimes[time].push_back(type.name);
+    named_types += details.mixed ? 0 : 1;
     // Where a downtime says when the nodes come back, they count.
     type.nodes = up == 0 && !times.empty() ? std::ssize(usable) : up;
     if (details.state != "up") type.nodes = 0;
   }
   for (auto& [time, types] : downtimes) {
-    if (types.size() == state.site.node_types.size()) types.clear();
-    state.site.downtimes.push_back({time.first, time.second, std::move(types)});
+    if (types.size() == named_types) types.clear();
+    criteria::Downtime& downtime =
+        state.site.downtimes.emplace_back(criteria::Downtime{time.first, time.second, std::move(types)});
+    for (const MaintenanceSpell& spell : spells) {
+      if (spell.from < downtime.to && spell.to > downtime.from)
+        downtime.reservations.push_back(spell.reservation->name);
+    }
   }
 }
 

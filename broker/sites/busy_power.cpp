@@ -91,7 +91,7 @@ std::string daemons_of_type(const SiteState& state, const criteria::NodeType& ty
   std::vector<std::string> names;
   for (const std::size_t index : details.members) {
     std::string& name = names.emplace_back();
-    for (const char c : state.nodes[index].name) {
+    for (const char c : state.survey.nodes[index].name) {
       if (std::ispunct(static_cast<unsigned char>(c)) != 0) name += '\\';
       name += c;
     }
@@ -142,7 +142,8 @@ Result<std::optional<criteria::BusyPower>> ask_busy_power(PrometheusClient& clie
   const std::string daemons = daemons_of_type(state, type);
   if (ECOS_TRY(client.series(fmt::format("count({})", daemons))).empty()) return std::nullopt;
   // Where jobs leave each core's second thread idle, no node ever looks full by its threads.
-  const std::int64_t threads = details.members.empty() ? 1 : state.nodes[details.members.front()].threads_per_core;
+  const std::int64_t threads =
+      details.members.empty() ? 1 : state.survey.nodes[details.members.front()].threads_per_core;
   const std::string all = "sum by (job, instance) (ecos_cpus)";
   const std::string one_per_core =
       fmt::format("clamp_max({}, {})", all, std::max<std::int64_t>(1, type.cores / threads));

@@ -15,7 +15,7 @@ constexpr std::size_t most_kinds_in_partition = 8;
 /// Nodes of one partition that make a type.
 struct NodeKind {
   std::string name;
-  const scontrol::Partition* partition = nullptr;
+  const slurm::Partition* partition = nullptr;
   std::vector<std::string> features;
   NodeIndices members;
 };
@@ -23,8 +23,8 @@ struct NodeKind {
 NodeIndices nodes_having(const SiteState& state, const std::string& partition,
                          const std::vector<std::string>& features) {
   NodeIndices found;
-  for (std::size_t i = 0; i < state.nodes.size(); ++i) {
-    const SiteNode& node = state.nodes[i];
+  for (std::size_t i = 0; i < state.survey.nodes.size(); ++i) {
+    const slurm::Node& node = state.survey.nodes[i];
     const auto has = [&](const std::string& feature) { return std::ranges::binary_search(node.features, feature); };
     if (std::ranges::count(node.partitions, partition) > 0 && std::ranges::all_of(features, has)) found.push_back(i);
   }
@@ -40,9 +40,9 @@ bool names_a_location(const std::string& feature) {
 std::vector<NodeIndices> split_by_hardware(const SiteState& state, const NodeIndices& nodes, bool by_features) {
   std::map<std::pair<std::int64_t, std::vector<std::string>>, NodeIndices> groups;
   for (const std::size_t index : nodes) {
-    std::vector<std::string> features = by_features ? state.nodes[index].features : std::vector<std::string>();
+    std::vector<std::string> features = by_features ? state.survey.nodes[index].features : std::vector<std::string>();
     std::erase_if(features, names_a_location);
-    groups[{state.nodes[index].cores, std::move(features)}].push_back(index);
+    groups[{state.survey.nodes[index].cores, std::move(features)}].push_back(index);
   }
   if (by_features && groups.size() > most_kinds_in_partition) return split_by_hardware(state, nodes, false);
   std::vector<NodeIndices> kinds;
@@ -52,10 +52,10 @@ std::vector<NodeIndices> split_by_hardware(const SiteState& state, const NodeInd
 
 /// Few features that all the members have, and that as few other nodes of the partition have as can be.
 std::vector<std::string> telling_features(const SiteState& state, const NodeKind& kind) {
-  std::vector<std::string> common = state.nodes[kind.members.front()].features;
+  std::vector<std::string> common = state.survey.nodes[kind.members.front()].features;
   std::erase_if(common, [&](const std::string& feature) {
     return names_a_location(feature) || std::ranges::any_of(kind.members, [&](std::size_t index) {
-             return !std::ranges::binary_search(state.nodes[index].features, feature);
+             return !std::ranges::binary_search(state.survey.nodes[index].features, feature);
            });
   });
   const std::size_t fewest = nodes_having(state, kind.partition->name, common).size();
@@ -67,17 +67,17 @@ std::vector<std::string> telling_features(const SiteState& state, const NodeKind
   return common;
 }
 
-std::vector<NodeKind> discover_node_kinds(const SiteState& state, std::span<const scontrol::Partition> partitions) {
+std::vector<NodeKind> discover_node_kinds(const SiteState& state, std::span<const slurm::Partition> partitions) {
   std::vector<NodeKind> kinds;
   std::set<std::string> taken;
-  for (const scontrol::Partition& partition : partitions) taken.insert(partition.name);
-  for (const scontrol::Partition& partition : partitions) {
+  for (const slurm::Partition& partition : partitions) taken.insert(partition.name);
+  for (const slurm::Partition& partition : partitions) {
     const std::vector<NodeIndices> groups = split_by_hardware(state, nodes_having(state, partition.name, {}), true);
     for (const NodeIndices& members : groups) {
       NodeKind& kind = kinds.emplace_back(NodeKind{partition.name, &partition, {}, members});
       if (groups.size() == 1) continue;
       kind.features = telling_features(state, kind);
-      const std::string cores = fmt::format("{}c", state.nodes[members.front()].cores);
+      const std::string cores = fmt::format("{}c", state.survey.nodes[members.front()].cores);
       const std::string stem = partition.name + '-' + (kind.features.empty() ? cores : join(kind.features, "-"));
       kind.name = stem;
       for (int copy = 2; !taken.insert(kind.name).second; ++copy) kind.name = fmt::format("{}-{}", stem, copy);
@@ -87,14 +87,14 @@ std::vector<NodeKind> discover_node_kinds(const SiteState& state, std::span<cons
 }
 
 /// The nodes with the features in the named partition, or else in the one that suits an ordinary job best.
-std::optional<NodeKind> select_node_kind(const SiteState& state, std::span<const scontrol::Partition> partitions,
+std::optional<NodeKind> select_node_kind(const SiteState& state, std::span<const slurm::Partition> partitions,
                                          const std::string& named, const std::vector<std::string>& features) {
   const auto merit = [](const NodeKind& kind) {
     return std::tuple(!kind.partition->restricted, kind.partition->state == "up", kind.partition->is_default,
                       kind.members.size());
   };
   std::optional<NodeKind> best;
-  for (const scontrol::Partition& partition : partitions) {
+  for (const slurm::Partition& partition : partitions) {
     if (!named.empty() && named != partition.name) continue;
     NodeKind kind{"", &partition, features, nodes_having(state, partition.name, features)};
     if (!kind.members.empty() && (!best || merit(kind) > merit(*best))) best = std::move(kind);
@@ -102,14 +102,14 @@ std::optional<NodeKind> select_node_kind(const SiteState& state, std::span<const
   return best;
 }
 
-std::optional<NodeKind> match_node_kind(const SiteState& state, std::span<const scontrol::Partition> partitions,
+std::optional<NodeKind> match_node_kind(const SiteState& state, std::span<const slurm::Partition> partitions,
                                         std::span<const NodeKind> discovered, const criteria::NodeType& type) {
   const std::vector<std::string>& features = state.details_of(type).features;
   if (!features.empty()) return select_node_kind(state, partitions, type.partition, features);
   for (const NodeKind& kind : discovered) {
     if (kind.name == type.name && (type.partition.empty() || type.partition == kind.partition->name)) return kind;
   }
-  if (type.partition.empty() && std::ranges::count(partitions, type.name, &scontrol::Partition::name) > 0) {
+  if (type.partition.empty() && std::ranges::count(partitions, type.name, &slurm::Partition::name) > 0) {
     return select_node_kind(state, partitions, type.name, {});
   }
   if (auto kind = select_node_kind(state, partitions, type.partition, {type.name})) return kind;
@@ -123,7 +123,7 @@ std::optional<T> stricter_limit(std::optional<T> a, std::optional<T> b) {
 }
 
 void adopt_node_kind(SiteState& state, criteria::NodeType& type, NodeKind kind) {
-  const auto cores_of = [&](std::size_t index) { return state.nodes[index].cores; };
+  const auto cores_of = [&](std::size_t index) { return state.survey.nodes[index].cores; };
   // The file's cores leave out smaller nodes. Without them, every node must be able to give what the type promises.
   const std::int64_t wanted = std::min(type.cores, cores_of(std::ranges::max(kind.members, {}, cores_of)));
   std::erase_if(kind.members, [&](std::size_t index) { return cores_of(index) < wanted; });
@@ -135,7 +135,7 @@ void adopt_node_kind(SiteState& state, criteria::NodeType& type, NodeKind kind) 
 
   NodeTypeDetails& details = state.details[type.name];
   for (const std::size_t index : nodes_having(state, type.partition, kind.features)) {
-    if (!std::ranges::binary_search(kind.members, index)) details.excluded.push_back(state.nodes[index].name);
+    if (!std::ranges::binary_search(kind.members, index)) details.excluded.push_back(state.survey.nodes[index].name);
   }
   details.features = std::move(kind.features);
   details.state = kind.partition->state;
@@ -144,13 +144,19 @@ void adopt_node_kind(SiteState& state, criteria::NodeType& type, NodeKind kind) 
 
 }  // namespace
 
-void fill_node_types(SiteState& state, std::span<const scontrol::Partition> partitions,
+void fill_node_types(SiteState& state, std::span<const slurm::Partition> partitions,
                      std::vector<std::string>& warnings) {
   const std::vector<NodeKind> discovered = discover_node_kinds(state, partitions);
   if (state.site.node_types.empty()) {
     for (const NodeKind& kind : discovered) {
-      if (kind.partition->restricted) continue;
       adopt_node_kind(state, state.site.node_types.emplace_back(criteria::NodeType{.name = kind.name}), kind);
+      state.details[kind.name].restricted = kind.partition->restricted;
+    }
+    for (const slurm::Partition& partition : partitions) {
+      if (std::ranges::count(discovered, &partition, &NodeKind::partition) < 2) continue;
+      adopt_node_kind(state, state.site.node_types.emplace_back(criteria::NodeType{.name = partition.name}),
+                      {partition.name, &partition, {}, nodes_having(state, partition.name, {})});
+      state.details[partition.name].mixed = true;
     }
     return;
   }

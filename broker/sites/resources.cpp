@@ -12,7 +12,7 @@
 namespace ecos::broker {
 namespace {
 
-constexpr Names<NodeHealth, 3> node_health_names{{"up", "offline", "down"}};
+constexpr Names<slurm::NodeHealth, 3> node_health_names{{"up", "offline", "down"}};
 
 /// Only `nodes` is known of a site that has no Slurm to ask.
 struct NodeCensus {
@@ -35,10 +35,10 @@ NodeCensus census_of(const SiteState& state, std::span<const criteria::NodeType>
   if (!state.slurm) return {.nodes = stated};
   NodeCensus census{std::ssize(members), 0, 0, 0, 0, 0};
   for (const std::size_t index : members) {
-    const SiteNode& node = state.nodes[index];
-    if (node.health == NodeHealth::up) ++*census.up;
-    if (node.health == NodeHealth::offline) ++*census.offline;
-    if (node.health == NodeHealth::down) ++*census.down;
+    const slurm::Node& node = state.survey.nodes[index];
+    if (node.health == slurm::NodeHealth::up) ++*census.up;
+    if (node.health == slurm::NodeHealth::offline) ++*census.offline;
+    if (node.health == slurm::NodeHealth::down) ++*census.down;
     if (node.free_cores == node.cores) ++*census.free_nodes;
     *census.free_cores += node.free_cores;
   }
@@ -46,8 +46,19 @@ NodeCensus census_of(const SiteState& state, std::span<const criteria::NodeType>
 }
 
 std::optional<std::int64_t> jobs_in_queue(const SiteState& state, bool running) {
-  if (!state.queue) return std::nullopt;
-  return std::ranges::count_if(*state.queue, [&](const QueueJob& job) { return job.start.has_value() == running; });
+  if (!state.survey.queue) return std::nullopt;
+  return std::ranges::count_if(*state.survey.queue,
+                               [&](const QueueJob& job) { return job.start.has_value() == running; });
+}
+
+std::optional<std::size_t> reservations_of(const SiteState& state) {
+  return state.survey.reservations ? std::optional(state.survey.reservations->size()) : std::nullopt;
+}
+
+Words options_for(const SiteState& state, const criteria::NodeType& type) {
+  slurm::Request request;
+  state.aim_at(type, {}, request);
+  return request.words();
 }
 
 template <class T>
@@ -82,7 +93,7 @@ void print_site_summary(std::span<const SiteState> sites) {
                share_cell(census.offline, census.nodes), share_cell(census.down, census.nodes),
                count_cell(census.free_nodes), count_cell(jobs_in_queue(state, false)),
                count_cell(jobs_in_queue(state, true)), partitions.empty() ? "-" : std::to_string(partitions.size()),
-               count_cell(state.reservations), state.site.unavailable.empty() ? source : "left out"});
+               count_cell(reservations_of(state)), state.site.unavailable.empty() ? source : "left out"});
   }
   fmt::print("{}", table.to_string());
 }
@@ -117,10 +128,10 @@ void print_site_downtimes(std::span<const SiteState> sites, Seconds now) {
 }
 
 /// "3x0 12x28": how many of the nodes that are up have each value.
-std::string tally_cell(const SiteState& state, const NodeTypeDetails& details, std::int64_t SiteNode::* figure) {
+std::string tally_cell(const SiteState& state, const NodeTypeDetails& details, std::int64_t slurm::Node::* figure) {
   std::map<std::int64_t, int> tally;
   for (const std::size_t index : details.members) {
-    if (state.nodes[index].health == NodeHealth::up) ++tally[state.nodes[index].*figure];
+    if (state.survey.nodes[index].health == slurm::NodeHealth::up) ++tally[state.survey.nodes[index].*figure];
   }
   std::vector<std::string> parts;
   for (const auto& [value, count] : tally) parts.push_back(fmt::format("{}x{}", count, value));
@@ -134,20 +145,20 @@ void print_nodes_of_type(const SiteState& state, const criteria::NodeType& type)
   const auto line = [](std::string_view name, const std::string& text) {
     fmt::print("  {:<21}{}\n", name, printable(text));
   };
-  line("sbatch options", word_cell(join(state.sbatch_target(type), " ")));
+  line("sbatch options", word_cell(join(options_for(state, type), " ")));
   if (details.members.empty()) {
     line("Nodes", count_cell(census.nodes));
     line("Cores", std::to_string(type.nodes * type.cores));
     return;
   }
   std::int64_t cores = 0;
-  for (const std::size_t index : details.members) cores += state.nodes[index].cores;
+  for (const std::size_t index : details.members) cores += state.survey.nodes[index].cores;
   line("Nodes", fmt::format("{}: up {}, offline {}, down {}", *census.nodes, share_cell(census.up, census.nodes),
                             share_cell(census.offline, census.nodes), share_cell(census.down, census.nodes)));
   line("Cores", fmt::format("{}: free {}", cores, share_cell(census.free_cores, cores)));
-  line("Cores per node", tally_cell(state, details, &SiteNode::cores));
-  line("MiB per node", tally_cell(state, details, &SiteNode::memory_mib));
-  line("Free cores per node", tally_cell(state, details, &SiteNode::free_cores));
+  line("Cores per node", tally_cell(state, details, &slurm::Node::cores));
+  line("MiB per node", tally_cell(state, details, &slurm::Node::memory_mib));
+  line("Free cores per node", tally_cell(state, details, &slurm::Node::free_cores));
 }
 
 Json census_json(const NodeCensus& census) {
@@ -167,7 +178,7 @@ Json node_type_json(const SiteState& state, const criteria::NodeType& type, bool
                    {"partition", text_or_null_json(type.partition)},
                    {"state", text_or_null_json(details.state)},
                    {"label", text_or_null_json(details.label)},
-                   {"sbatch_options", state.sbatch_target(type)},
+                   {"sbatch_options", options_for(state, type)},
                    {"max_time_s", type.max_time},
                    {"max_nodes", type.max_nodes},
                    {"power_w", type.power},
@@ -182,7 +193,7 @@ Json node_type_json(const SiteState& state, const criteria::NodeType& type, bool
   if (!with_nodes) return json;
   Json& list = json["node_list"] = Json::array();
   for (const std::size_t index : details.members) {
-    const SiteNode& node = state.nodes[index];
+    const slurm::Node& node = state.survey.nodes[index];
     list.push_back({{"name", node.name},
                     {"state", node_health_names.of(node.health)},
                     {"cores", node.cores},
@@ -203,7 +214,7 @@ Json site_state_json(const SiteState& state, bool with_nodes) {
                    {"power_limit_w", state.site.power_limit},
                    {"waiting_jobs", jobs_in_queue(state, false)},
                    {"running_jobs", jobs_in_queue(state, true)},
-                   {"reservations", state.reservations},
+                   {"reservations", reservations_of(state)},
                    {"node_types", Json::array()},
                    {"downtimes", Json::array()}});
   for (const auto& type : state.site.node_types) json["node_types"].push_back(node_type_json(state, type, with_nodes));
@@ -214,26 +225,20 @@ Json site_state_json(const SiteState& state, bool with_nodes) {
   return json;
 }
 
-Result<> keep_named_sites(std::vector<SiteState>& sites, const std::vector<std::string>& wanted) {
-  std::vector<std::string> names;
-  for (const SiteState& state : sites) names.push_back(state.site.name);
-  for (const std::string& name : wanted) {
-    if (std::ranges::count(names, name) > 0) continue;
-    return bad_input("--site: there is no site {}; use {}", quote(name), alternatives(names));
-  }
-  if (wanted.empty()) return {};
-  std::erase_if(sites, [&](const SiteState& state) { return std::ranges::count(wanted, state.site.name) == 0; });
-  return {};
-}
-
 }  // namespace
 
 Result<int> show_resources(const ResourcesOptions& options) {
   std::vector<SiteState> sites = ECOS_TRY(load_sites(options.sites_file));
   ECOS_TRY(keep_named_sites(sites, options.only));
   const Seconds now = date_now();
-  const std::vector<std::string> warnings = survey_sites(sites, now);
+  std::vector<std::string> warnings = survey_sites(sites, now);
+  for (SiteState& state : sites) {
+    state.site = state.ordinary_site();
+    if (state.survey.settings.private_jobs && !state.survey.queue)
+      warnings.push_back(printable(state.site.name) + ": its queue is unknown, since Slurm hides other users' jobs");
+  }
   for (const std::string& warning : warnings) fmt::print(stderr, "ecos-broker: {}\n", warning);
+  if (sites.front().implied && !sites.front().is_live()) return 1;
   if (options.json) {
     Json list = Json::array();
     for (const SiteState& state : sites) list.push_back(site_state_json(state, options.nodes));

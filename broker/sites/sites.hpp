@@ -4,30 +4,9 @@
 
 #include "ecos/base/result.hpp"
 #include "ecos/broker-criteria/estimates.hpp"
-#include "ecos/broker/wait/queue_job.hpp"
+#include "ecos/broker/slurm/sbatch/request.hpp"
 
 namespace ecos::broker {
-
-/// An offline node is drained or under maintenance; a node that is down has failed.
-enum class NodeHealth : std::uint8_t { up, offline, down };
-
-struct SiteNode {
-  std::string name;
-  NodeHealth health = NodeHealth::up;
-  /// What Slurm hands out and calls CPUs. These are hardware threads where Slurm counts those.
-  std::int64_t cores = 0;
-  std::int64_t threads_per_core = 1;
-  /// Those that a job without a reservation could get now.
-  std::int64_t free_cores = 0;
-  std::int64_t memory_mib = 0;
-  /// Offline for no other reason than a maintenance reservation.
-  bool in_maintenance = false;
-  /// Sorted.
-  std::vector<std::string> features;
-  std::vector<std::string> partitions;
-
-  bool operator==(const SiteNode&) const = default;
-};
 
 /// What the ranking need not know about a node type.
 struct NodeTypeDetails {
@@ -39,8 +18,16 @@ struct NodeTypeDetails {
   std::vector<std::string> excluded;
   /// The partition's state in lower case. Empty until Slurm has answered.
   std::string state;
-  /// Indices into SiteState::nodes.
+  /// Indices into the survey's nodes.
   std::vector<std::size_t> members;
+  /// The sites file limits a job's time or nodes.
+  bool limited_by_file = false;
+  /// Its partition is not for every job, so only Slurm can tell whether one may run there.
+  bool restricted = false;
+  /// It is all of a partition that has several types, for a job that fits none of them.
+  bool mixed = false;
+
+  bool on_standby() const { return restricted || mixed; }
 };
 
 /// A site of the sites file, and what asking it has shown.
@@ -48,8 +35,6 @@ struct SiteState {
   criteria::Site site;
   /// Slurm's name for it, under which its records are stored; the site's own name by default.
   std::string cluster;
-  /// The jobs that wait or run now. Nothing if the site has no Slurm to ask.
-  std::optional<std::vector<QueueJob>> queue;
   /// The words in front of a command for the site; none if its Slurm is local. Nothing if it has no Slurm.
   std::optional<std::vector<std::string>> slurm;
   /// For Slurm's answer, and again for that of Prometheus.
@@ -63,13 +48,18 @@ struct SiteState {
   /// By the node type's name.
   std::map<std::string, NodeTypeDetails> details;
   /// Empty until Slurm has answered.
-  std::vector<SiteNode> nodes;
-  /// How many Slurm has, for maintenance or not.
-  std::optional<std::size_t> reservations;
+  broker::slurm::Survey survey;
+  /// There is no sites file, and this is the Slurm of this machine.
+  bool implied = false;
 
+  /// Only if it has a Slurm.
+  Shell shell() const { return {*slurm, timeout}; }
+  bool is_live() const { return slurm && site.unavailable.empty(); }
+  /// The site without its node types on standby.
+  criteria::Site ordinary_site() const;
   const NodeTypeDetails& details_of(const criteria::NodeType& type) const;
-  /// The options that send a job to nodes of the type: account, partition, constraint and excluded nodes.
-  std::vector<std::string> sbatch_target(const criteria::NodeType& type) const;
+  /// Adds what sends a job to nodes of the type. `own` is what the job itself asks for.
+  void aim_at(const criteria::NodeType& type, const broker::slurm::Request& own, broker::slurm::Request& request) const;
 
   /// The node type that a record is of, from the record's `node_type` label, its node's name and its partition.
   /// Any of them may be empty. Nothing if they do not tell. `node` may be a list such as n[1-4].
@@ -77,12 +67,14 @@ struct SiteState {
                                           std::string_view partition) const;
 };
 
-/// Reads the sites file, and asks nobody.
+/// Reads the sites file, and asks nobody. Without a path, there is one site: the Slurm of this machine.
 Result<std::vector<SiteState>> load_sites(const std::string& path);
 /// Asks each site's Slurm and Prometheus, all at once. A site whose Slurm does not answer in time becomes unavailable.
 /// Returns warnings for the user. Call it once on what `load_sites` gave.
 std::vector<std::string> survey_sites(std::vector<SiteState>& sites, Seconds now);
-/// The wait that `sbatch --test-only` foresees. Nothing if the site has no Slurm, or gives no answer in time.
-std::optional<Seconds> test_only_wait(const SiteState& site, const criteria::Request& request);
+/// The same, but it prints the warnings, and fails if the one site is implied and does not answer.
+Result<> survey_aloud(std::vector<SiteState>& sites, Seconds now);
+/// Leaves only the named sites, or all if none is named.
+Result<> keep_named_sites(std::vector<SiteState>& sites, const std::vector<std::string>& wanted);
 
 }  // namespace ecos::broker

@@ -78,6 +78,7 @@ void read_site_node_type(Section& keys, SiteState& state) {
   keys.get("label", details.label, name_text);
   keys.get_optional("max_time", type.max_time, duration_in(Seconds(1), site_year));
   keys.get_optional("max_nodes", type.max_nodes, integer_in(1, most_site_nodes));
+  details.limited_by_file = type.max_time || type.max_nodes;
   if (!state.details.emplace(type.name, std::move(details)).second && !type.name.empty()) {
     keys.reject("name", fmt::format("the site already has a node type {}; rename one of the two", quote(type.name)));
   }
@@ -126,6 +127,7 @@ SiteState read_one_site(Section& keys) {
 }  // namespace
 
 Result<std::vector<SiteState>> load_sites(const std::string& path) {
+  if (path.empty()) return std::vector{SiteState{.site = {.name = "local"}, .slurm = Words(), .implied = true}};
   std::vector<SiteState> sites;
   ECOS_TRY(Section::read_file(path, [&](Section& top) {
     top.each("sites", [&](Section& keys) {

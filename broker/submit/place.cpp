@@ -4,6 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include "ecos/broker/slurm/values.hpp"
+
 namespace ecos::broker {
 namespace {
 
@@ -33,18 +35,22 @@ class ReplicaPlacer {
   ReplicaPlacer(const Job& job, std::span<const Replica> replicas, Knowledge& knowledge, const ChoiceOptions& choice)
       : job_(job), replicas_(replicas), knowledge_(knowledge), choice_(choice) {}
 
-  Result<std::vector<criteria::Allocation>> place_all() {
+  Result<std::vector<criteria::Allocation>> place_all(const std::map<std::size_t, std::string>& pinned) {
     std::vector<criteria::Allocation> placed(replicas_.size());
     for (const auto& set : connected_replicas(replicas_)) {
       std::optional<Offer> best;
-      for (const criteria::Site& site : knowledge_.sites()) {
+      for (const SiteState& site : knowledge_.states()) {
+        const auto elsewhere = [&](std::size_t index) {
+          return pinned.contains(index) && pinned.at(index) != site.site.name;
+        };
+        if (std::ranges::any_of(set, elsewhere)) continue;
         auto offer = ECOS_TRY(offer_of(site, set));
         if (offer && (!best || offer->order() < best->order())) best = std::move(offer);
       }
       if (!best) return explain(set);
       for (const std::size_t index : set) {
         placed[index] = best->by_source.at(replicas_[index].source);
-        book(placed[index], array_elements(job_.tasks[replicas_[index].source].array));
+        book(placed[index], slurm::array_elements(job_.tasks[replicas_[index].source].array));
       }
     }
     return placed;
@@ -67,36 +73,30 @@ class ReplicaPlacer {
     Seconds core_time{};
   };
 
-  Result<criteria::Ranking> rank_on(std::size_t source, std::span<const criteria::Site> sites, bool live) {
-    const JobTask& task = job_.tasks[source];
-    const std::string application = choice_.application.value_or(task.application);
-    if (!estimates_.contains(application)) estimates_[application] = ECOS_TRY(knowledge_.estimates_for(application));
-    const criteria::Estimates& known = estimates_[application];
-    const auto wait = [&](const criteria::Request& request) {
-      auto estimate = (live ? known.wait(request) : std::nullopt).value_or(usual_wait(request.site));
-      const Booked& booked = booked_[{request.site.name, request.type.name}];
-      const auto capacity = static_cast<double>(request.type.nodes * request.type.cores);
-      if (capacity > 0 && booked.cores + static_cast<double>(request.cores) > capacity) {
-        estimate.median += booked.core_time / capacity;
-        if (estimate.p90) *estimate.p90 += booked.core_time / capacity;
-      }
-      return std::optional(estimate);
+  Result<criteria::Ranking> rank_on(std::size_t source, const SiteState* site) {
+    const auto count_bookings = [this](criteria::Estimates& estimates) {
+      estimates.wait = [this, known = estimates.wait](const criteria::Request& request) {
+        auto estimate = known(request).value_or(criteria::WaitEstimate{request.site.wait, std::nullopt, "site"});
+        const Booked& booked = booked_[{request.site.name, request.type.name}];
+        const auto capacity = static_cast<double>(request.type.nodes * request.type.cores);
+        if (capacity > 0 && booked.cores + static_cast<double>(request.cores) > capacity) {
+          estimate.median += booked.core_time / capacity;
+          if (estimate.p90) *estimate.p90 += booked.core_time / capacity;
+        }
+        return std::optional(estimate);
+      };
     };
-    const auto recorded = [&](const criteria::Request& request) { return known.recorded(request); };
-    return criteria::rank(choice_.applied_to(task.request), sites, {known.now, wait, recorded});
+    const JobTask& task = job_.tasks[source];
+    return knowledge_.rank(task, choice_.applied_to(task.request), choice_.application.value_or(task.application),
+                           {site, count_bookings});
   }
 
-  static criteria::WaitEstimate usual_wait(const criteria::Site& site) { return {site.wait, std::nullopt, "site"}; }
-
-  Result<std::optional<Offer>> offer_of(const criteria::Site& site, std::span<const std::size_t> set) {
-    const bool live = site.unavailable.empty();
-    std::optional<criteria::Site> as_written;
-    if (!live) as_written.emplace(site).unavailable.clear();
-    Offer offer{.unusable = !live || !knowledge_.state_of(site.name).slurm};
+  Result<std::optional<Offer>> offer_of(const SiteState& site, std::span<const std::size_t> set) {
+    Offer offer{.unusable = !site.is_live()};
     for (const std::size_t index : set) {
       const std::size_t source = replicas_[index].source;
       if (!offer.by_source.contains(source)) {
-        auto ranking = ECOS_TRY(rank_on(source, {as_written ? &*as_written : &site, 1}, live));
+        auto ranking = ECOS_TRY(rank_on(source, &site));
         if (ranking.allocations.empty()) return std::nullopt;
         offer.by_source[source] = std::move(ranking.allocations.front());
       }
@@ -110,8 +110,7 @@ class ReplicaPlacer {
 
   void book(const criteria::Allocation& allocation, std::int64_t elements) {
     for (const criteria::Placement& placement : allocation.placements) {
-      const criteria::NodeType& type = type_of_placement(knowledge_.state_of(placement.site), placement);
-      const auto each = static_cast<double>(placement.whole_nodes ? placement.nodes * type.cores : placement.cores);
+      const auto each = static_cast<double>(placement.charged);
       Booked& booked = booked_[{placement.site, placement.node_type}];
       booked.cores += each * static_cast<double>(elements);
       booked.core_time += each * static_cast<double>(elements) * allocation.run.value_or(nominal_run);
@@ -124,7 +123,7 @@ class ReplicaPlacer {
     for (const std::size_t index : set) {
       if (!sources.insert(replicas_[index].source).second) continue;
       if (names.size() < 10) names.push_back(quote(replicas_[index].id));
-      const auto ranking = ECOS_TRY(rank_on(replicas_[index].source, knowledge_.sites(), false));
+      const auto ranking = ECOS_TRY(rank_on(replicas_[index].source, nullptr));
       if (!ranking.allocations.empty()) continue;
       std::string reasons;
       for (const auto& each : std::span(ranking.rejected).first(std::min<std::size_t>(ranking.rejected.size(), 10))) {
@@ -140,41 +139,19 @@ class ReplicaPlacer {
   std::span<const Replica> replicas_;
   Knowledge& knowledge_;
   const ChoiceOptions& choice_;
-  std::map<std::string, criteria::Estimates> estimates_;
   std::map<std::pair<std::string, std::string>, Booked> booked_;
 };
 
 }  // namespace
 
 Result<std::vector<criteria::Allocation>> place_replicas(const Job& job, std::span<const Replica> replicas,
-                                                         Knowledge& knowledge, const ChoiceOptions& choice) {
-  return ReplicaPlacer(job, replicas, knowledge, choice).place_all();
+                                                         Knowledge& knowledge, const ChoiceOptions& choice,
+                                                         const std::map<std::size_t, std::string>& pinned) {
+  return ReplicaPlacer(job, replicas, knowledge, choice).place_all(pinned);
 }
 
 const criteria::NodeType& type_of_placement(const SiteState& site, const criteria::Placement& placement) {
   return *std::ranges::find(site.site.node_types, placement.node_type, &criteria::NodeType::name);
-}
-
-std::int64_t array_elements(std::string_view array) {
-  std::vector<std::array<std::int64_t, 3>> ranges;
-  std::int64_t count = 0;
-  for (const std::string_view range : words(array.substr(0, array.find('%')), ",")) {
-    const auto stepped = split(range, ':');
-    const auto ends = split(stepped[0], '-');
-    const auto number = [](std::string_view digits) {
-      return static_cast<std::int64_t>(to_number(digits).value_or(0));
-    };
-    const std::int64_t step = stepped.size() > 1 ? std::max<std::int64_t>(number(stepped[1]), 1) : 1;
-    ranges.push_back({number(ends.front()), number(ends.back()), step});
-    count += (ranges.back()[1] - ranges.back()[0]) / step + 1;
-  }
-  // Slurm runs an index once, however often it is listed.
-  if (ranges.size() < 2 || count > 100'000) return std::max<std::int64_t>(count, 1);
-  std::set<std::int64_t> indices;
-  for (const auto& [first, last, step] : ranges) {
-    for (std::int64_t index = first; index <= last; index += step) indices.insert(index);
-  }
-  return std::ssize(indices);
 }
 
 }  // namespace ecos::broker

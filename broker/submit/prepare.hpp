@@ -12,7 +12,8 @@ struct PreparedSubmission {
 };
 
 /// Expands, places and orders the tasks, and writes their scripts. It changes nothing, here or at a site.
+/// Of an `earlier` try, it keeps the tasks that have completed or are under way, unless a parent must run again.
 Result<PreparedSubmission> prepare_submission(const Job& job, const std::string& id, Knowledge& knowledge,
-                                              const ChoiceOptions& choice);
+                                              const ChoiceOptions& choice, const Submission* earlier = nullptr);
 
 }  // namespace ecos::broker

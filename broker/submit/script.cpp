@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "ecos/broker/slurm/queueing.hpp"
+
 namespace ecos::broker {
 namespace {
 
 /// Slurm forgets a job within minutes, so the script leaves its own traces. TERM comes at a cancellation or the time
 /// limit, and reaches the program too.
-constexpr std::string_view script_traces = R"sh(echo "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}" >"$ecos_control/started"
-ecos_element=${SLURM_ARRAY_TASK_ID:-0} ecos_start=$(date +%s) ecos_stopped=
+constexpr std::string_view script_traces = R"sh(echo "$ecos_job" >"$ecos_control/started"
+ecos_element=${ecos_index:-0} ecos_start=$(date +%s) ecos_stopped=
 trap 'ecos_stopped=143' TERM
 trap 'echo "${ecos_stopped:-$?} $(($(date +%s) - ecos_start))" >"$ecos_control/exit.$ecos_element"' EXIT
 )sh";
@@ -23,14 +25,6 @@ done
 while ecos_relayed=; wait $ecos_child; ecos_status=$?; [ -n "$ecos_relayed" ]; do :; done
 )";
 
-std::string quote_unless_plain(std::string_view word) {
-  const auto plain = [](unsigned char c) {
-    return c < 128 &&
-           (std::isalnum(c) != 0 || std::string_view("-_=:,./%+").find(static_cast<char>(c)) != std::string_view::npos);
-  };
-  return !word.empty() && std::ranges::all_of(word, plain) ? std::string(word) : shell_quote(word);
-}
-
 std::string script_exports(const PlacedReplica& placed) {
   std::string text;
   const auto add = [&](std::string_view name, std::string_view value) {
@@ -39,18 +33,16 @@ std::string script_exports(const PlacedReplica& placed) {
   if (placed.job.format != JobFormat::sbatch) {
     for (const auto& [name, value] : placed.replica.variables) add(name, value);
   }
-  if (!placed.task.array.empty()) text += "export DRMAA_ARRAY_TASK_ID=$SLURM_ARRAY_TASK_ID\n";
+  if (!placed.task.array.empty()) text += "export DRMAA_ARRAY_TASK_ID=$ecos_index\n";
   std::vector<std::string> kernels;
   bool bound = false;
   for (const criteria::Placement& placement : placed.allocation.placements) {
     kernels.push_back(placement.kernel);
-    bound = bound || placed.launch_of(placement).process_per != ProcessPer::unstated;
+    bound = bound || launch_of(placed.task, placement.kernel).process_per != ProcessPer::unstated;
   }
   if (kernels.size() > 1) add("ECOS_KERNELS", join(kernels, " "));
-  if (bound) add("SLURM_CPU_BIND", "cores");
-  if (bound && kernels.size() == 1) {
-    text += "export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1} OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}\n";
-  }
+  if (bound) text += slurm::bind_tasks;
+  if (bound && kernels.size() == 1) text += slurm::fill_cores_with_threads;
   for (const JobVariable& variable : placed.task.program.environment) {
     add(variable.name, placed.replica.fill(variable.value));
   }
@@ -79,7 +71,8 @@ std::string script_program(const PlacedReplica& placed) {
   const auto& placements = placed.allocation.placements;
   std::string text;
   if (program.executable || !program.application.empty()) {
-    if (placements.size() == 1 && placed.launch_of(placements[0]).process_per != ProcessPer::unstated) text = "srun ";
+    if (placements.size() == 1 && launch_of(placed.task, placements[0].kernel).process_per != ProcessPer::unstated)
+      text = fmt::format("{} ", slurm::launcher);
     const std::string name = program.executable ? placed.name_of(*program.executable) : "";
     const char* start = name.starts_with('/') ? "" : "./";
     text += program.executable ? shell_quote(start + name)
@@ -94,27 +87,30 @@ std::string script_program(const PlacedReplica& placed) {
   return text;
 }
 
+/// The program becomes the one task of a pilot's request file.
+std::string script_pilot(const PlacedReplica& placed) {
+  const PilotLaunch& pilot = *placed.task.pilot;
+  const Json macro{
+      {"name", "macro"},
+      {"attributes", {{"adds_tasks", true}}},
+      {"resources", {{"numCores", pilot.macro_cores}}},
+      {"execution", {{"script", script_program(placed)}, {"stdout", "macro.out"}, {"stderr", "macro.err"}}}};
+  const Json request{{"request", "submit"}, {"jobs", Json::array({macro})}};
+  return fmt::format(
+      "export ecos_control ecos_element ECOS_MICRO_MIN={} ECOS_MICRO_MAX={}\n"
+      "printf %s {} >\"requests$ecos_index.json\" || exit\n"
+      "ecos-broker pilot \"requests$ecos_index.json\" --svg \"utilisation$ecos_index.svg\"",
+      pilot.least_micro_cores, pilot.most_micro_cores, shell_quote(to_text(Json::array({request}))));
+}
+
 }  // namespace
 
-bool is_shell_name(std::string_view name) {
-  const auto fits = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
-  return !name.empty() && std::ranges::all_of(name, fits) && (name.front() < '0' || name.front() > '9');
-}
-
-const KernelLaunch& PlacedReplica::launch_of(const criteria::Placement& placement) const {
-  static const KernelLaunch none;
-  const auto found = std::ranges::find(task.launches, placement.kernel, &KernelLaunch::kernel);
-  return found == task.launches.end() ? none : *found;
-}
-
 std::optional<Seconds> PlacedReplica::walltime() const {
-  const criteria::Plan& plan = task.request.plans[allocation.plan_index];
-  if (plan.open || (plan.time <= Seconds(0) && !task.walltime)) return task.walltime;
-  Seconds limit = std::max(plan.time, task.walltime.value_or(Seconds(0)));
+  std::optional<Seconds> most;
   for (const criteria::Placement& placement : allocation.placements) {
-    limit = std::min(limit, type_of_placement(site, placement).max_time.value_or(limit));
+    if (const auto own = type_of_placement(site, placement).max_time) most = std::min(*own, most.value_or(*own));
   }
-  return limit;
+  return walltime_of(task, task.request.plans[allocation.plan_index], most);
 }
 
 std::string PlacedReplica::name_of(const StagedFile& file) const {
@@ -137,8 +133,8 @@ std::string batch_script(const PlacedReplica& placed, const SubmittedTask& prepa
   const JobProgram& program = placed.task.program;
   // Only a login shell knows `module`.
   std::string text = program.modules.empty() ? "#!/bin/bash\n#" : "#!/bin/bash -l\n#";
-  for (const std::string& word : prepared.command) text += ' ' + quote_unless_plain(printable(word));
-  text += fmt::format("\necos_control={}\n{}", shell_quote(prepared.control), script_traces);
+  text += fmt::format(" {}\necos_control={} ecos_job={} ecos_index={}\n{}", printable(shell_line(prepared.command)),
+                      shell_quote(prepared.control), slurm::own_job_id, slurm::own_element, script_traces);
   if (!placed.task.extends.empty())
     text += "[ ! -d \"$ecos_control/in\" ] || cp -Rf \"$ecos_control/in/.\" . || exit\n";
   text += script_exports(placed);
@@ -147,9 +143,12 @@ std::string batch_script(const PlacedReplica& placed, const SubmittedTask& prepa
   }
   text += script_hook(placed, program.preprocess, "exit");
   if (program.input) text += fmt::format("exec <{} || exit\n", shell_quote(placed.name_of(*program.input)));
-  const bool relays =
-      std::ranges::any_of(prepared.command, [](const auto& word) { return word.starts_with("--signal="); });
-  text += script_program(placed);
+  const auto takes_signals = [](const KernelLaunch& launch) {
+    return slurm::Request{.others = launch.options}.takes_signals();
+  };
+  const bool relays = std::ranges::any_of(placed.task.launches, takes_signals) ||
+                      program.script.find("#ECOS checkpoint") != std::string::npos;
+  text += placed.task.pilot ? script_pilot(placed) : script_program(placed);
   text += relays ? script_relay : "\necos_status=$?\n";
   text += script_hook(placed, program.postprocess, "ecos_status=$?");
   return text + "exit $ecos_status\n";

@@ -5,13 +5,6 @@
 
 namespace ecos::broker {
 
-/// What is asked of a site once.
-struct SiteFacts {
-  bool has_plugin = true;
-  /// By node type, where a task needs it and Slurm tells.
-  std::map<std::string, std::int64_t> sockets;
-};
-
 /// A replica and where it goes.
 struct PlacedReplica {
   const Job& job;
@@ -19,11 +12,11 @@ struct PlacedReplica {
   const Replica& replica;
   const criteria::Allocation& allocation;
   const SiteState& site;
-  const SiteFacts& facts;
   std::string application;
   int nice = 0;
+  /// The task's array, or what is left of it.
+  std::string array;
 
-  const KernelLaunch& launch_of(const criteria::Placement& placement) const;
   std::optional<Seconds> walltime() const;
   /// In the working folder.
   std::string name_of(const StagedFile& file) const;
@@ -31,11 +24,9 @@ struct PlacedReplica {
   bool joins_streams() const;
 };
 
-/// `control` is the task's control folder as seen from its working folder.
-std::vector<std::string> sbatch_command(const PlacedReplica& placed, const std::string& control);
-/// `prepared` has its folders and command.
+/// `prepared` has its folders.
+Words sbatch_command(const PlacedReplica& placed, const SubmittedTask& prepared);
+/// What runs a task that is no sbatch script. `prepared` has its folders and command.
 std::string batch_script(const PlacedReplica& placed, const SubmittedTask& prepared);
-
-bool is_shell_name(std::string_view name);
 
 }  // namespace ecos::broker

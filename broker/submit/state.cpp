@@ -13,22 +13,20 @@ namespace ecos::broker {
 ECOS_JSON_FIELDS(inline, Transfer, here, there, folder, executable, per_element, done)
 ECOS_JSON_FIELDS(extern, Measured, time_s, energy_j, scope, node_energy_j, records)
 ECOS_JSON_FIELDS(inline, SubmittedTask, id, parents, site, placement, folder, control, walltime_s, elements, command,
-                 script, stage_in, stage_out, predicted_time_s, predicted_energy_j, platform_w, job, state, ended,
-                 exit_status, started, exited, measured, recorded, problems)
+                 script, own_path, as_written, in_place, prepared, stage_in, stage_out, predicted_time_s,
+                 predicted_energy_j, platform_w, job, state, ended, exit_status, started, exited, succeeded, measured,
+                 recorded, problems)
 ECOS_JSON_FIELDS(inline, SubmissionSite, slurm, timeout_s, records, root)
-ECOS_JSON_FIELDS(inline, Submission, version, id, name, submitted, attempted, cancelled, sites, tasks)
+ECOS_JSON_FIELDS(inline, Submission, version, id, name, source, submitted, resumed, attempted, cancelled, sites, tasks)
 
-Result<SiteReply> SubmissionSite::shell(std::string_view script, std::vector<std::string> arguments,
-                                        std::string_view input, Seconds longer) const {
-  arguments.insert(arguments.begin(), {"sh", "-c", std::string(script), "sh"});
-  return run_at_site({.slurm = slurm}, arguments, input, timeout_s + longer);
+void SubmittedTask::note_exit(const std::string& element, std::int64_t status) {
+  exited.insert(element);
+  if (status == 0) succeeded.insert(element);
+  exit_status = std::max(exit_status.value_or(0), status);
 }
 
-Result<std::string> SubmissionSite::output_of(std::string_view script, std::vector<std::string> arguments,
-                                              std::string_view input, Seconds longer) const {
-  SiteReply reply = ECOS_TRY(shell(script, std::move(arguments), input, longer));
-  if (reply.status != 0) return fail("{}", reply.complaint());
-  return std::move(reply.out);
+bool Submission::has_failures() const {
+  return std::ranges::any_of(tasks, [](const SubmittedTask& task) { return task.ended && !task.completed(); });
 }
 
 bool Submission::complete() const {
@@ -52,7 +50,7 @@ std::vector<std::string> SubmissionStore::ids() const {
 
 Result<Submission> SubmissionStore::load(const std::string& id) const {
   const std::string path = path_of(id);
-  const auto submission = decode<Submission>(parse_json(ECOS_TRY(read_file(path, std::size_t{1} << 30U))));
+  auto submission = decode<Submission>(parse_json(ECOS_TRY(read_file(path, std::size_t{1} << 30U))));
   if (submission && submission->version > submission_version) {
     return fail("{}: a newer ecos-broker wrote this; use that", printable(path));
   }
@@ -63,7 +61,28 @@ Result<Submission> SubmissionStore::load(const std::string& id) const {
             std::ranges::all_of(task.parents, [&](std::size_t parent) { return parent < i; });
   }
   if (!sound) return fail("{}: the file is damaged; look for its jobs with squeue, then remove it", printable(path));
-  return *submission;
+  // Version 1 only lacks fields, and their defaults are right for it.
+  submission->version = submission_version;
+  return submission;
+}
+
+std::vector<Submission> SubmissionStore::load_all() const {
+  std::vector<Submission> all;
+  for (const std::string& id : ids()) {
+    Result<Submission> submission = load(id);
+    if (!submission) warn_of_submission(submission.error().message);
+    if (submission) all.push_back(std::move(*submission));
+  }
+  std::ranges::stable_sort(all, {}, &Submission::submitted);
+  return all;
+}
+
+Result<Submission> SubmissionStore::find(const std::string& wanted) const {
+  if (wanted.find('/') == std::string::npos && has(wanted)) return load(wanted);
+  std::vector<Submission> all = load_all();
+  const auto latest = std::ranges::find(all.rbegin(), all.rend(), wanted, &Submission::name);
+  if (latest != all.rend()) return std::move(*latest);
+  return bad_input("there is no submission {}; ecos-broker status lists them, with the same --db", quote(wanted));
 }
 
 Result<> SubmissionStore::save(const Submission& submission) const {

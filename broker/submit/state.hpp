@@ -1,13 +1,16 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "ecos/base/json.hpp"
-#include "ecos/broker/sites/remote.hpp"
+#include "ecos/broker/shell/shell.hpp"
 #include "ecos/files/files.hpp"
 
 // What is kept of a submission. Field names are the JSON keys.
 namespace ecos::broker {
 
-constexpr int submission_version = 1;
+constexpr int submission_version = 2;
 
 /// A file or folder to copy. Both paths are absolute.
 struct Transfer {
@@ -44,6 +47,14 @@ struct SubmittedTask {
   /// Without the dependencies and the script's path.
   std::vector<std::string> command;
   std::string script;
+  /// Where the site has the script, if that is not `script` in the control folder.
+  std::string own_path;
+  /// The script is the user's own, and leaves no traces.
+  bool as_written = false;
+  /// The user's file is what Slurm reads, so nothing is written to `own_path`.
+  bool in_place = false;
+  /// An older job with this script is not this task.
+  Seconds prepared{};
   std::vector<Transfer> stage_in;
   std::vector<Transfer> stage_out;
   std::optional<Seconds> predicted_time_s;
@@ -60,12 +71,17 @@ struct SubmittedTask {
   std::optional<std::int64_t> exit_status;
   bool started = false;
   /// The indices of the elements that have left an exit status.
-  std::vector<std::string> exited;
+  std::set<std::string> exited;
+  /// Those of them that have succeeded, in this try or an earlier one.
+  std::set<std::string> succeeded;
   Measured measured;
   /// No more records are expected.
   bool recorded = false;
   std::vector<std::string> problems;
 
+  void note_exit(const std::string& element, std::int64_t status);
+  std::string script_path() const { return own_path.empty() ? control + "/script" : own_path; }
+  bool completed() const { return state == "COMPLETED"; }
   bool active() const { return job != 0 && !ended; }
 };
 
@@ -76,19 +92,18 @@ struct SubmissionSite {
   /// The submission's folder there.
   std::string root;
 
-  /// Runs a constant script in sh; all that varies is in `arguments`.
-  Result<SiteReply> shell(std::string_view script, std::vector<std::string> arguments, std::string_view input = {},
-                          Seconds longer = {}) const;
-  /// Also fails if the script does.
-  Result<std::string> output_of(std::string_view script, std::vector<std::string> arguments,
-                                std::string_view input = {}, Seconds longer = {}) const;
+  Shell shell() const { return {slurm, timeout_s}; }
 };
 
 struct Submission {
   int version = submission_version;
   std::string id;
   std::string name;
+  /// The job file; empty in version 1.
+  std::string source;
   Seconds submitted{};
+  /// How often it has been resumed.
+  int resumed = 0;
   /// Set before the first sbatch. From then on only the sites know what is queued.
   bool attempted = false;
   bool cancelled = false;
@@ -97,6 +112,8 @@ struct Submission {
   std::vector<SubmittedTask> tasks;
 
   bool complete() const;
+  /// Whether a task has ended without success.
+  bool has_failures() const;
   std::size_t active() const;
 };
 
@@ -108,6 +125,10 @@ class SubmissionStore {
   std::vector<std::string> ids() const;
   bool has(const std::string& id) const { return exists(path_of(id)); }
   Result<Submission> load(const std::string& id) const;
+  /// The oldest first. It warns of those that cannot be read.
+  std::vector<Submission> load_all() const;
+  /// By its id, or by a job's name for its latest.
+  Result<Submission> find(const std::string& wanted) const;
   Result<> save(const Submission& submission) const;
   /// Waits until no other process works on any submission of the same job.
   Result<Fd> lock(const std::string& id) const;

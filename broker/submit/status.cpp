@@ -9,25 +9,6 @@
 namespace ecos::broker {
 namespace {
 
-/// The oldest first. A name stands for the latest submission of that job.
-Result<std::vector<std::string>> chosen_submissions(const SubmissionStore& store, const std::string& wanted) {
-  const std::vector<std::string> ids = store.ids();
-  if (std::ranges::find(ids, wanted) != ids.end()) return std::vector{wanted};
-  std::multimap<Seconds, std::string> by_date;
-  for (const std::string& id : ids) {
-    const auto submission = store.load(id);
-    if (!submission) warn_of_submission(submission.error().message);
-    if (submission && (wanted.empty() || submission->name == wanted)) by_date.emplace(submission->submitted, id);
-  }
-  if (!wanted.empty()) {
-    if (!by_date.empty()) return std::vector{by_date.rbegin()->second};
-    return bad_input("there is no submission {}; ecos-broker status lists them, with the same --db", quote(wanted));
-  }
-  std::vector<std::string> chosen;
-  for (const auto& [date, id] : by_date) chosen.push_back(id);
-  return chosen;
-}
-
 std::string describe_measurement(const SubmittedTask& task) {
   const Measured& measured = task.measured;
   if (!measured.energy_j || measured.energy_j == measured.node_energy_j) return measured.scope;
@@ -87,6 +68,12 @@ std::string submission_table(const Submission& submission) {
     for (const auto& [name, site] : submission.sites)
       notes += printable(fmt::format("Folders at {}: {}", name, site.root)) + '\n';
   }
+  if (std::ranges::any_of(submission.tasks,
+                          [](const SubmittedTask& task) { return task.as_written && task.state == "LOST"; }))
+    notes +=
+        "Slurm has forgotten how the job ended, and neither its accounting nor ECOS has a record. See its output.\n";
+  if (submission.tasks.size() > 1 && submission.has_failures() && !submission.cancelled)
+    notes += "submit --resume runs the tasks that have failed again, and those that depend on them.\n";
   if (!submission.complete()) notes += "Not all tasks are queued. Run the same submit again for the rest.\n";
   return fmt::format("Submission {}, {}\n{}{}", submission.id, format_date(submission.submitted), table.to_string(),
                      notes);
@@ -96,11 +83,17 @@ Result<int> run_status(const FollowOptions& options) {
   Json all = Json::array();
   std::vector<std::string> trouble;
   bool completed = true;
-  const auto ids = ECOS_TRY(chosen_submissions(SubmissionStore(options.database), options.id));
+  const SubmissionStore store(options.database);
+  RecordFetcher records(options.database);
+  Words ids;
+  for (const Submission& each : options.id.empty() ? store.load_all() : std::vector{ECOS_TRY(store.find(options.id))}) {
+    ids.push_back(each.id);
+    records.expect(each);
+  }
   for (const std::string& id : ids) {
-    const Submission submission = ECOS_TRY(follow_submission(options.database, id, options.wait, trouble));
+    const Submission submission = ECOS_TRY(follow_submission(store, id, options.wait, records, trouble));
     completed = completed && std::ranges::all_of(submission.tasks, [](const SubmittedTask& task) {
-                  return task.state == "COMPLETED" && task.problems.empty();
+                  return task.completed() && task.problems.empty();
                 });
     if (options.json) all.push_back(submission_json(submission, false));
     if (!options.json) fmt::print("{}{}", id == ids.front() ? "" : "\n", submission_table(submission));
@@ -114,7 +107,7 @@ Result<int> run_status(const FollowOptions& options) {
 Result<int> run_cancel(const FollowOptions& options) {
   if (options.id.empty()) return bad_input("name the submission to cancel; ecos-broker status lists them");
   const SubmissionStore store(options.database);
-  const std::string id = ECOS_TRY(chosen_submissions(store, options.id)).front();
+  const std::string id = ECOS_TRY(store.find(options.id)).id;
   const Fd lock = ECOS_TRY(store.lock(id));
   Submission submission = ECOS_TRY(store.load(id));
   const Result<> outcome = cancel_submission(submission);

@@ -4,25 +4,14 @@
 #include <filesystem>
 
 #include "ecos/base/time.hpp"
+#include "ecos/broker/shell/staging.hpp"
+#include "ecos/broker/slurm/queueing.hpp"
 #include "ecos/broker/submit/follow.hpp"
 #include "ecos/broker/submit/output.hpp"
 #include "ecos/broker/submit/prepare.hpp"
-#include "ecos/broker/submit/staging.hpp"
 
 namespace ecos::broker {
 namespace {
-
-/// sbatch's answer stays at the site, for the case that it gets lost on its way here. The lock holds off a second try
-/// while the first still runs.
-constexpr std::string_view site_submit_script = R"(control=$1 folder=$2
-shift 2
-mkdir -p "$control" "$folder" && cd "$folder" || exit
-exec 9>>"$control/job"
-flock 9 2>/dev/null
-if [ ! -s "$control/job" ]; then
-  cat >"$control/script" && "$@" "$control/script" >&9 9>&- || exit
-fi
-cat "$control/job")";
 
 /// FNV-1a, which unlike std::hash is the same in every build.
 std::string submission_stem(const Job& job, std::string_view identity) {
@@ -33,54 +22,27 @@ std::string submission_stem(const Job& job, std::string_view identity) {
 
 Result<> queue_task(Submission& submission, SubmittedTask& task) {
   const SubmissionSite& site = submission.sites.at(task.site);
-  std::string dependency;
+  std::vector<std::int64_t> parents;
   for (const std::size_t index : task.parents) {
     const SubmittedTask& parent = submission.tasks[index];
     // Slurm may have forgotten a parent that has ended.
-    if (!parent.ended) dependency += fmt::format(":{}", parent.job);
-    if (!parent.ended || parent.state == "COMPLETED") continue;
+    if (!parent.ended) parents.push_back(parent.job);
+    if (!parent.ended || parent.completed()) continue;
     task.state = "CANCELLED";
     task.ended = date_now();
     return {};
   }
   for (Transfer& transfer : task.stage_in) {
     if (!transfer.done)
-      ECOS_TRY(at("staging in " + printable(transfer.here), copy_to_site(site, task.control, transfer)));
+      ECOS_TRY(at("staging in " + printable(transfer.here),
+                  copy_to_site(site.shell(), transfer.here, transfer.there, transfer.executable)));
     transfer.done = true;
   }
-  std::vector<std::string> arguments{task.control, task.folder};
-  for (const std::string& word : task.command) {
-    arguments.push_back(word);
-    if (word == "--parsable" && !dependency.empty())
-      arguments.push_back("--dependency=afterok" + std::exchange(dependency, ""));
-  }
-  const SiteReply reply = ECOS_TRY(site.shell(site_submit_script, arguments, task.script, Seconds(60)));
-  for (const std::string_view line : words(reply.out, "\n")) {
-    task.job = to_integer(trim(line.substr(0, line.find(';')))).value_or(task.job);
-  }
-  if (task.job == 0) {
-    return fail("{}", reply.err.empty() ? reply.complaint() : printable(trim(reply.err).substr(0, 1000)));
-  }
+  task.job =
+      ECOS_TRY(slurm::queue_job(site.shell(), {task.command, parents, task.folder, task.control, task.script_path(),
+                                               task.in_place ? std::string_view() : task.script}));
   task.state = "PENDING";
   return {};
-}
-
-Result<> queue_submission(const SubmissionStore& store, Submission& submission) {
-  submission.attempted = true;
-  ECOS_TRY(store.save(submission));
-  Result<> outcome;
-  for (SubmittedTask& task : submission.tasks) {
-    if (task.job != 0 || task.ended || !outcome) continue;
-    outcome = at(fmt::format("task {} at {}", quote(task.id), quote(task.site)), queue_task(submission, task));
-  }
-  ECOS_TRY(store.save(submission));
-  if (outcome) return {};
-  std::vector<std::string> queued;
-  for (const SubmittedTask& task : submission.tasks) {
-    if (task.job != 0) queued.push_back(fmt::format("{} (job {} at {})", task.id, task.job, task.site));
-  }
-  return fail("{}\nqueued so far: {}\nrun the same command again to submit the rest, or ecos-broker cancel {}",
-              outcome.error().message, queued.empty() ? "nothing" : printable(join(queued, ", ")), submission.id);
 }
 
 void print_dry_run(const PreparedSubmission& prepared, bool json) {
@@ -97,6 +59,11 @@ void print_dry_run(const PreparedSubmission& prepared, bool json) {
   for (const SubmittedTask& task : submission.tasks) {
     if (&task != submission.tasks.data()) fmt::print("\n");
     comment(fmt::format("Task {}: {}, in {}", task.id, task.placement, task.folder));
+    if (task.job != 0) {
+      comment(fmt::format("It stays as it is: job {}, {}", task.job, task.state));
+      continue;
+    }
+    if (task.as_written) comment(shell_line(task.command) + ' ' + shell_line({task.script_path()}));
     for (const std::size_t parent : task.parents) comment("After " + submission.tasks[parent].id);
     for (const Transfer& each : task.stage_in) comment(fmt::format("Stage in {} -> {}", each.here, each.there));
     for (const Transfer& each : task.stage_out) comment(fmt::format("Stage out {} -> {}", each.there, each.here));
@@ -124,7 +91,60 @@ Result<std::optional<Submission>> earlier_submission(const SubmissionStore& stor
   return earlier;
 }
 
+void print_submission(const Submission& submission, bool json) {
+  if (json) print_json(submission_json(submission, false));
+  if (!json) fmt::print("{}", submission_table(submission));
+}
+
+/// The file may have been mended since, so its text does not tell which submission is meant.
+Result<int> resume_job(const Job& job, Knowledge& knowledge, const SubmitOptions& options) {
+  const SubmissionStore store(options.choice.database);
+  const std::string source = std::filesystem::absolute(job.path).lexically_normal();
+  std::string id;
+  for (const Submission& each : store.load_all()) {
+    if (each.name == job.name && (each.source.empty() || each.source == source)) id = each.id;
+  }
+  if (id.empty())
+    return bad_input("{} has not been submitted, so there is nothing to resume; leave out --resume",
+                     printable(job.path));
+  std::vector<std::string> trouble;
+  RecordFetcher records(options.choice.database);
+  ECOS_TRY(follow_submission(store, id, false, records, trouble));
+  if (!trouble.empty()) return fail("{}\nnothing was resumed", join(trouble, "\n"));
+  const Fd lock = ECOS_TRY(store.lock(id));
+  const Submission earlier = ECOS_TRY(store.load(id));
+  PreparedSubmission prepared = ECOS_TRY(prepare_submission(job, id, knowledge, options.choice, &earlier));
+  if (options.dry_run) {
+    print_dry_run(prepared, options.json);
+    return 0;
+  }
+  if (!prepared.obstacles.empty()) return bad_input("{}\nnothing was submitted", join(prepared.obstacles, "\n"));
+  if (prepared.submission.complete())
+    warn_of_submission(fmt::format("no task of {} has failed, so none runs again", id));
+  ECOS_TRY(queue_submission(store, prepared.submission));
+  print_submission(prepared.submission, options.json);
+  return 0;
+}
+
 }  // namespace
+
+Result<> queue_submission(const SubmissionStore& store, Submission& submission) {
+  submission.attempted = true;
+  ECOS_TRY(store.save(submission));
+  Result<> outcome;
+  for (SubmittedTask& task : submission.tasks) {
+    if (task.job != 0 || task.ended || !outcome) continue;
+    outcome = at(fmt::format("task {} at {}", quote(task.id), quote(task.site)), queue_task(submission, task));
+  }
+  ECOS_TRY(store.save(submission));
+  if (outcome) return {};
+  std::vector<std::string> queued;
+  for (const SubmittedTask& task : submission.tasks) {
+    if (task.job != 0) queued.push_back(fmt::format("{} (job {} at {})", task.id, task.job, task.site));
+  }
+  return fail("{}\nqueued so far: {}\nrun the same command again to submit the rest, or ecos-broker cancel {}",
+              outcome.error().message, queued.empty() ? "nothing" : printable(join(queued, ", ")), submission.id);
+}
 
 Result<std::string> submit_job(const Job& job, std::string_view identity, Knowledge& knowledge,
                                const SubmitOptions& options) {
@@ -154,25 +174,25 @@ Result<std::string> submit_job(const Job& job, std::string_view identity, Knowle
     submission = std::move(prepared.submission);
   }
   if (was_complete && !options.again) {
-    warn_of_submission(
-        fmt::format("this job has been submitted before, as {}; --again submits it once more", submission->id));
+    warn_of_submission(fmt::format(
+        "this job has been submitted before, as {}; --again submits it once more, and --resume only what has failed",
+        submission->id));
   } else {
     ECOS_TRY(queue_submission(store, *submission));
   }
-  if (options.json) print_json(submission_json(*submission, false));
-  if (!options.json) fmt::print("{}", submission_table(*submission));
+  print_submission(*submission, options.json);
   return submission->id;
 }
 
 Result<int> run_submit(const SubmitOptions& options) {
   const ChoiceOptions& choice = options.choice;
-  const Job job = ECOS_TRY(load_job(choice.job));
+  const auto [job, knowledge] = ECOS_TRY(Choice::load(choice));
+  if (options.resume) return resume_job(job, *knowledge, options);
   std::error_code ignored;
   std::string identity = std::filesystem::weakly_canonical(std::filesystem::absolute(choice.job), ignored);
   // An sbatch script does other work in another folder.
   if (job.format == JobFormat::sbatch) identity += '\0' + std::filesystem::current_path().string();
-  identity += '\0' + plain_text(ECOS_TRY(read_file(choice.job, largest_job_file)));
-  const auto knowledge = ECOS_TRY(Knowledge::gather(choice.sites, choice.database, choice.now.value_or(date_now())));
+  identity += '\0' + with_line_feeds(ECOS_TRY(read_file(choice.job, largest_job_file).and_then(plain_text)));
   ECOS_TRY(submit_job(job, identity, *knowledge, options));
   return 0;
 }

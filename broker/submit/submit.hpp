@@ -1,8 +1,7 @@
 #pragma once
 
-#include "ecos/broker/jobs/job.hpp"
-#include "ecos/broker/ranking/knowledge.hpp"
 #include "ecos/broker/ranking/rank.hpp"
+#include "ecos/broker/submit/state.hpp"
 
 namespace ecos::broker {
 
@@ -12,7 +11,12 @@ struct SubmitOptions {
   /// Submits a job that has been submitted before.
   bool again = false;
   bool json = false;
+  /// Runs only what its latest submission has left undone.
+  bool resume = false;
 };
+
+/// Stages in and queues the tasks that are not queued yet, and saves the submission.
+Result<> queue_submission(const SubmissionStore& store, Submission& submission);
 
 /// `identity` is any text that is the same for the same job. Yields the submission's id (empty for a dry run).
 Result<std::string> submit_job(const Job& job, std::string_view identity, Knowledge& knowledge,

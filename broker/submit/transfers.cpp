@@ -88,11 +88,8 @@ void Obstacles::add_task(const Job& job, const JobTask& task) {
     if (!url.starts_with("mailto:")) refuse(task.line, "notifying " + quote(url), "use mailto:ADDRESS");
   }
   for (const KernelLaunch& launch : task.launches) {
-    for (const SbatchOption& option : launch.options) {
-      const auto clashing = words("wrap wait test-only quiet help usage version");
-      if (std::ranges::find(clashing, option.name) != clashing.end())
-        refuse(option.line, "--" + option.name, "remove it");
-    }
+    for (const slurm::Option& option : slurm::Request{.others = launch.options}.clashes())
+      refuse(option.line, "--" + option.name, "remove it");
   }
   const JobProgram& program = task.program;
   for (const JobVariable& variable : program.environment) {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "ecos/base/result.hpp"
-#include "ecos/broker/wait/queue_job.hpp"
+#include "ecos/broker/slurm/queue_job.hpp"
 
 namespace ecos::broker {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ecos/base/result.hpp"
-#include "ecos/broker/wait/queue_job.hpp"
+#include "ecos/broker/slurm/queue_job.hpp"
 
 namespace ecos::broker {
 

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ecos/broker/wait/queue_job.hpp"
+#include "ecos/broker/slurm/queue_job.hpp"
 
 namespace ecos::broker {
 

@@ -34,7 +34,7 @@ BuildRequires: gcc-toolset-12-gcc-c++ gcc-toolset-12-annobin-plugin-gcc
 %else
 BuildRequires: gcc-c++ >= 11, libstdc++-static
 %endif
-BuildRequires: cmake >= 3.20, make, kernel-tools-libs-devel, rapidjson-devel
+BuildRequires: cmake >= 3.20, make, kernel-tools-libs-devel, date-devel, libcsv-devel, sqlitecpp-devel
 BuildRequires: pkgconfig(hwloc) >= 2.1, pkgconfig(libmicrohttpd), pkgconfig(libsystemd), pkgconfig(sqlite3) >= 3.26
 BuildRequires: pkgconfig(yaml-cpp) >= 0.6.3
 %if %{with system_libraries}
@@ -43,7 +43,7 @@ BuildRequires: cli11-devel >= 2.1, expected-devel, fmt-devel >= 8.1, json-devel 
 %if %{with slurm} && ! %{defined slurm_prefix}
 BuildRequires: slurm-devel
 %endif
-%{?with_broker:BuildRequires: pkgconfig(libcurl) >= 7.61, pkgconfig(pugixml) >= 1.11, pkgconfig(zlib)}
+%{?with_broker:BuildRequires: pkgconfig(libcurl) >= 7.61, pkgconfig(muparser), pkgconfig(pugixml) >= 1.11, pkgconfig(zlib)}
 %{?with_likwid:BuildRequires: likwid-devel}
 %{?with_fuse:BuildRequires: pkgconfig(fuse3)}
 %{?with_nlopt:BuildRequires: pkgconfig(nlopt)}

@@ -1,8 +1,5 @@
 #include "ecos/protocol/jobs/job_record.hpp"
 
-#include <rapidjson/memorystream.h>
-#include <rapidjson/reader.h>
-
 #include <algorithm>
 #include <tuple>
 
@@ -40,30 +37,29 @@ struct Store {
 };
 
 /// A report reads millions of records, so they are parsed straight into the struct, with no tree in between.
-// NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method): RapidJSON's interface.
-struct RecordReader : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordReader> {
+struct RecordReader {
   JobRecord record;
   /// The present key, if it is no field of the record.
-  std::string key;
+  std::string other_key;
   std::string format;
   std::int64_t version = 0;
   const RecordField<JobRecord>* field = nullptr;
   std::size_t next = 0;
   int depth = 0;
+  bool malformed = false;
 
   template <class Type>
   bool field_is() const {
     return field != nullptr && std::holds_alternative<Type JobRecord::*>(field->member);
   }
-  bool Key(const char* text, std::size_t size, bool /*copy*/) {
-    const std::string_view name(text, size);
+  bool key(std::string_view name) {
     if (depth == 1) field = nullptr;
     // The fields usually come in the table's order.
     for (std::size_t tried = 0; depth == 1 && tried < record_fields.size() && field == nullptr; ++tried) {
       const auto& candidate = record_fields.at(next++ % record_fields.size());
       if (candidate.name == name) field = &candidate;
     }
-    if (field == nullptr || depth > 1) key = name;
+    if (field == nullptr || depth > 1) other_key = name;
     return true;
   }
   template <class Record, class Value>
@@ -74,37 +70,39 @@ struct RecordReader : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordRead
   bool take(Value value) {
     if (depth > 1 && field_is<NamedEnergy>())
       return std::is_null_pointer_v<Value> ||
-             Store::into((record.*std::get<NamedEnergy JobRecord::*>(field->member))[key], value);
+             Store::into((record.*std::get<NamedEnergy JobRecord::*>(field->member))[other_key], value);
     if (depth > 2 && field_is<std::vector<StepRecord>>()) {
-      const auto* const known = std::ranges::find(step_fields, key, &RecordField<StepRecord>::name);
+      const auto* const known = std::ranges::find(step_fields, other_key, &RecordField<StepRecord>::name);
       return depth > 3 || known == step_fields.end() || store(record.steps.back(), *known, value);
     }
     if (field) return store(record, *field, value);
-    if (depth == 1 && key == "format") return Store::into(format, value);
-    return depth > 1 || key != "version" || Store::into(version, value);
+    if (depth == 1 && other_key == "format") return Store::into(format, value);
+    return depth > 1 || other_key != "version" || Store::into(version, value);
   }
-  bool Null() { return take(nullptr); }
-  bool Bool(bool value) { return take(value); }
-  bool Double(double value) { return take(value); }
-  bool Int(int value) { return Double(value); }
-  bool Uint(unsigned value) { return Double(value); }
-  bool Int64(std::int64_t value) { return Double(static_cast<double>(value)); }
-  bool Uint64(std::uint64_t value) { return Double(static_cast<double>(value)); }
-  bool String(const char* text, std::size_t size, bool /*copy*/) { return take(std::string_view(text, size)); }
-  bool StartObject() {
+  bool null() { return take(nullptr); }
+  bool boolean(bool value) { return take(value); }
+  bool number_float(double value, const std::string& /*text*/) { return take(value); }
+  bool number_integer(std::int64_t value) { return take(static_cast<double>(value)); }
+  bool number_unsigned(std::uint64_t value) { return take(static_cast<double>(value)); }
+  bool string(std::string_view text) { return take(text); }
+  static bool binary(const Json::binary_t& /*bytes*/) { return false; }
+  bool start_object(std::size_t /*members*/) {
     const bool in_steps = field_is<std::vector<StepRecord>>() && depth > 1;
     if (in_steps && depth == 2) record.steps.emplace_back();
     const bool expected = field == nullptr || in_steps || (field_is<NamedEnergy>() && depth == 1);
     return expected && ++depth < 32;
   }
-  bool EndObject(std::size_t /*members*/) { return --depth >= 0; }
-  bool StartArray() {
+  bool end_object() { return --depth >= 0; }
+  bool start_array(std::size_t /*elements*/) {
     const bool steps = field_is<std::vector<StepRecord>>() && depth != 2;
     return (field == nullptr || steps || field_is<std::vector<std::string>>()) && ++depth < 32;
   }
-  bool EndArray(std::size_t /*elements*/) { return --depth >= 0; }
+  bool end_array() { return --depth >= 0; }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const std::exception& /*error*/) {
+    malformed = true;
+    return false;
+  }
 };
-// NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
 template <class Record>
 std::string format_fields(const Record& record, std::span<const RecordField<Record>> fields);
@@ -205,14 +203,12 @@ std::string format_record(const JobRecord& record) {
 Result<JobRecord> parse_record(std::string_view line) {
   if (line.size() > max_record_bytes) return bad_input("longer than any record ({} bytes)", max_record_bytes);
   RecordReader reader;
-  rapidjson::MemoryStream stream(line.data(), line.size());
-  const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<rapidjson::kParseFullPrecisionFlag>(stream, reader);
+  const bool parsed = Json::sax_parse(line, &reader);
   if (reader.version > job_record_version) {
     return bad_input("the record has version {}; read it with a newer ECOS", reader.version);
   }
-  if (parsed.Code() == rapidjson::kParseErrorTermination)
-    return bad_input("{} has a wrong value", quote(reader.field ? reader.field->name : reader.key));
-  if (parsed.IsError()) return bad_input("not a whole line of JSON; a crash may have cut it off");
+  if (reader.malformed) return bad_input("not a whole line of JSON; a crash may have cut it off");
+  if (!parsed) return bad_input("{} has a wrong value", quote(reader.field ? reader.field->name : reader.other_key));
   const bool idle = reader.format == "ecos-idle";
   if ((reader.format != "ecos-job" && !idle) || reader.version < 1) return bad_input("not an ECOS job record");
   const JobRecord& record = reader.record;
@@ -221,6 +217,15 @@ Result<JobRecord> parse_record(std::string_view line) {
     return bad_input("the job's id, size, times or energy are not possible");
   }
   return std::move(reader.record);
+}
+
+std::string_view peek_record_field(std::string_view line, std::string_view quoted_key) {
+  const std::size_t found = line.find(quoted_key);
+  if (found == std::string_view::npos) return {};
+  const std::string_view rest =
+      line.substr(std::min(line.find_first_not_of(' ', found + quoted_key.size()), line.size()));
+  if (rest.starts_with('"')) return rest.substr(1, rest.find('"', 1) - 1);
+  return {rest.begin(), std::ranges::find_if(rest, [](char c) { return c == ',' || c == '}'; })};
 }
 
 void to_json(Json& json, const JobRecord& value) { json = Json::parse(format_record(value)); }

@@ -155,6 +155,8 @@ struct JobRecord {
 std::string format_record(const JobRecord& record);
 /// Takes any bytes.
 Result<JobRecord> parse_record(std::string_view line);
+/// The text after a key such as `"job":`, with its escapes. It lets a search pass over a line without parsing it.
+std::string_view peek_record_field(std::string_view line, std::string_view quoted_key);
 
 void to_json(nlohmann::json& json, const JobRecord& value);
 void from_json(const nlohmann::json& json, JobRecord& value);

@@ -51,11 +51,11 @@ void for_each_record_file(const Fd& folder, const std::string& path,
 }
 
 Result<> for_each_record_in(const Fd& file, const std::string& path, const RecordVisitor& visit,
-                            const Complain& complain) {
+                            const Complain& complain, const LineTest& wanted) {
   return at(printable(path),
             for_each_line(file, max_record_bytes, [&](std::string_view line, std::size_t number, bool /*whole*/) {
               line = trim(without_bom(line));
-              if (line.empty()) return Result<>();
+              if (line.empty() || (wanted && !wanted(line))) return Result<>();
               const Result<JobRecord> record = parse_record(line);
               if (record) visit(*record);
               if (!record) complain(fmt::format("{}:{}: {}", printable(path), number, record.error().message));
@@ -63,16 +63,17 @@ Result<> for_each_record_in(const Fd& file, const std::string& path, const Recor
             }));
 }
 
-Result<> for_each_record(const std::string& path, const RecordVisitor& visit, const Complain& complain) {
+Result<> for_each_record(const std::string& path, const RecordVisitor& visit, const Complain& complain,
+                         const LineTest& wanted) {
   const Fd given = ECOS_TRY(open_file(path, O_RDONLY));
   struct stat status{};
   if (::fstat(given.get(), &status) != 0 || !S_ISDIR(status.st_mode)) {
-    return for_each_record_in(given, path, visit, complain);
+    return for_each_record_in(given, path, visit, complain, wanted);
   }
   for_each_record_file(given, path, [&](const RecordFile& each) {
     if (each.idle) return;
-    const Result<> read =
-        each.open().and_then([&](const Fd& file) { return for_each_record_in(file, each.path, visit, complain); });
+    const Result<> read = each.open().and_then(
+        [&](const Fd& file) { return for_each_record_in(file, each.path, visit, complain, wanted); });
     if (!read) complain(read.error().message);
   });
   return {};

@@ -20,6 +20,8 @@ inline constexpr std::string_view idle_ending = ".idle";
 inline constexpr std::string_view users_folder = "users";
 
 using RecordVisitor = std::function<void(const JobRecord&)>;
+/// Whether a line is worth parsing.
+using LineTest = std::function<bool(std::string_view)>;
 using Complain = std::function<void(const std::string&)>;
 
 struct RecordFile {
@@ -39,9 +41,10 @@ void for_each_record_file(const Fd& folder, const std::string& path,
 /// Hands over the jobs' records of a file, or those of a folder that the caller may see, in memory that does not grow
 /// with them. A record may come more than once, the most exact first. A line that cannot be read goes to `complain`
 /// with its place, and reading goes on.
-Result<> for_each_record(const std::string& path, const RecordVisitor& visit, const Complain& complain);
+Result<> for_each_record(const std::string& path, const RecordVisitor& visit, const Complain& complain,
+                         const LineTest& wanted = {});
 Result<> for_each_record_in(const Fd& file, const std::string& path, const RecordVisitor& visit,
-                            const Complain& complain);
+                            const Complain& complain, const LineTest& wanted = {});
 
 /// Fails unless the folder is that user's own.
 Result<Fd> open_user_folder(const Fd& shared, std::int64_t uid);

@@ -4,6 +4,7 @@
 
 #include "ecos/base/text.hpp"
 #include "ecos/reports/records/packed_record.hpp"
+#include "ecos/sqlite/sqlite.hpp"
 
 namespace ecos::reports {
 namespace {
@@ -42,29 +43,37 @@ bool is_unchanged(const SourceFile& file, const auto& mark) {
 
 Result<RecordIndex> RecordIndex::open(const std::string& path, std::span<const Source> sources,
                                       const RecordTest& keep) {
-  RecordIndex index(ECOS_TRY(Sqlite::open(path, true)));
-  for (const char* setting : {"busy_timeout = 20000", "page_size = 16384", "cache_size = -32768", "temp_store = FILE"})
-    ECOS_TRY(index.database_.run(fmt::format("PRAGMA {}", setting)));
-  for (const char* statement : index_schema) ECOS_TRY(index.database_.run(statement));
-  if (ECOS_TRY(index.outdated(sources)))
-    ECOS_TRY(index.database_.transaction([&] { return index.refresh(sources, keep); }));
-  // All queries from here on see the same records.
-  ECOS_TRY(index.database_.run("BEGIN"));
-  return index;
+  return with_database(path, [&]() -> Result<RecordIndex> {
+    RecordIndex index;
+    // Even a reader may have to roll back what a crash left.
+    index.database_ = std::make_shared<SQLite::Database>(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, 20'000);
+    SQLite::Database& database = *index.database_;
+    database.exec("PRAGMA page_size = 16384; PRAGMA cache_size = -32768; PRAGMA temp_store = FILE");
+    for (const char* statement : index_schema) database.exec(statement);
+    if (index.outdated(sources)) {
+      database.exec("BEGIN IMMEDIATE");
+      ECOS_TRY(index.refresh(sources, keep));
+      database.exec("COMMIT");
+    }
+    // All queries from here on see the same records.
+    database.exec("BEGIN");
+    return index;
+  });
 }
 
-Result<RecordIndex::Bookmarks> RecordIndex::bookmarks() const {
+RecordIndex::Bookmarks RecordIndex::bookmarks() const {
   Bookmarks marks;
-  ECOS_TRY(database_.run("SELECT path, id, size, lines, inode, written, changed, tail FROM files", {},
-                         [&](const SqlRow& row) {
-                           marks[row.text(0)] = {row.integer(1), row.integer(2), row.integer(3), row.integer(4),
-                                                 row.integer(5), row.integer(6), row.text(7)};
-                         }));
+  SQLite::Statement rows(*database_, "SELECT id, size, lines, inode, written, changed, tail, path FROM files");
+  while (rows.executeStep()) {
+    const auto number = [&](int column) { return rows.getColumn(column).getInt64(); };
+    marks[rows.getColumn(7).getString()] = {
+        number(0), number(1), number(2), number(3), number(4), number(5), rows.getColumn(6).getString()};
+  }
   return marks;
 }
 
-Result<bool> RecordIndex::outdated(std::span<const Source> sources) const {
-  Bookmarks marks = ECOS_TRY(bookmarks());
+bool RecordIndex::outdated(std::span<const Source> sources) const {
+  Bookmarks marks = bookmarks();
   bool changed = false;
   for_each_source_file(sources, [&](const SourceFile& file) {
     const auto known = marks.extract(file.path);
@@ -75,8 +84,8 @@ Result<bool> RecordIndex::outdated(std::span<const Source> sources) const {
 
 /// New records are sorted before they go in, since each node's file has a few of every block.
 Result<> RecordIndex::refresh(std::span<const Source> sources, const RecordTest& keep) {
-  ECOS_TRY(database_.run("CREATE TEMP TABLE fresh AS SELECT * FROM records LIMIT 0"));
-  Bookmarks marks = ECOS_TRY(bookmarks());
+  database_->exec("CREATE TEMP TABLE fresh AS SELECT * FROM records LIMIT 0");
+  Bookmarks marks = bookmarks();
   std::vector<std::string> obsolete;
   Result<> done;
   for_each_source_file(sources, [&](const SourceFile& file) {
@@ -89,12 +98,12 @@ Result<> RecordIndex::refresh(std::span<const Source> sources, const RecordTest&
   ECOS_TRY(done);
   for (const auto& [path, mark] : marks) obsolete.push_back(std::to_string(mark.id));
   for (const char* rows : {"files WHERE id", "complaints WHERE file", "records WHERE file"}) {
-    if (!obsolete.empty()) ECOS_TRY(database_.run(fmt::format("DELETE FROM {} IN ({})", rows, join(obsolete, ","))));
+    if (!obsolete.empty()) database_->exec(fmt::format("DELETE FROM {} IN ({})", rows, join(obsolete, ",")));
   }
-  ECOS_TRY(database_.run("INSERT OR IGNORE INTO records SELECT * FROM fresh ORDER BY job, start, rowid"));
-  ECOS_TRY(database_.run(
-      "INSERT OR IGNORE INTO days SELECT DISTINCT CAST(date / 86400 AS INT), job / ? FROM fresh WHERE job > 0",
-      {ids_in_a_block}));
+  database_->exec("INSERT OR IGNORE INTO records SELECT * FROM fresh ORDER BY job, start, rowid");
+  database_->exec(fmt::format(
+      "INSERT OR IGNORE INTO days SELECT DISTINCT CAST(date / 86400 AS INT), job / {} FROM fresh WHERE job > 0",
+      ids_in_a_block));
   return {};
 }
 
@@ -116,107 +125,123 @@ Result<bool> RecordIndex::take_file(const SourceFile& file, const Bookmark* know
     mark.size = known->size;
     mark.lines = known->lines;
   } else {
-    ECOS_TRY(database_.run("INSERT INTO files (path) VALUES (?)", {file.path}));
-    ECOS_TRY(database_.run("SELECT last_insert_rowid()", {}, [&](const SqlRow& row) { mark.id = row.integer(0); }));
+    SQLite::Statement insert(*database_, "INSERT INTO files (path) VALUES (?)");
+    bound(insert, file.path).exec();
+    mark.id = database_->getLastInsertRowid();
   }
   ::lseek(opened->get(), mark.size, SEEK_SET);
   ECOS_TRY(take_lines(file, *opened, mark, keep));
   mark.size = ::lseek(opened->get(), 0, SEEK_CUR);
   mark.tail = tail_of(*opened, mark.size);
-  ECOS_TRY(
-      database_.run("UPDATE files SET size = ?, lines = ?, inode = ?, written = ?, changed = ?, tail = ? WHERE id = ?",
-                    {mark.size, mark.lines, mark.inode, mark.written, mark.changed, SqlBlob{mark.tail}, mark.id}));
+  SQLite::Statement update(
+      *database_, "UPDATE files SET size = ?, lines = ?, inode = ?, written = ?, changed = ?, tail = ?7 WHERE id = ?6");
+  bound(update, mark.size, mark.lines, mark.inode, mark.written, mark.changed, mark.id)
+      .bind(7, mark.tail.data(), static_cast<int>(mark.tail.size()));
+  update.exec();
   return continues;
 }
 
 Result<> RecordIndex::take_lines(const SourceFile& file, const Fd& opened, Bookmark& mark,
                                  const RecordTest& keep) const {
   const std::int64_t lines_before = mark.lines;
-  const std::string insert = "INSERT INTO fresh VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+  SQLite::Statement insert(*database_, "INSERT INTO fresh VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, ?1), ?8)");
+  SQLite::Statement complain(*database_, "INSERT INTO complaints VALUES (?, ?)");
   std::int64_t complaints = 0;
   std::string body;
   const auto take = [&](std::string_view line, std::size_t number, bool /*whole*/) -> Result<> {
     mark.lines = lines_before + static_cast<std::int64_t>(number);
     line = trim(without_bom(line));
-    if (line.empty()) return {};
+    if (line.empty() || (keep.line && !keep.line(line))) return {};
     const Result<JobRecord> record = parse_record(line);
     if (!record) {
       const std::string text = ++complaints > kept_complaints
                                    ? ""
                                    : fmt::format("{}:{}: {}", printable(file.path), mark.lines, record.error().message);
-      ECOS_TRY(database_.run("INSERT INTO complaints VALUES (?, ?)", {mark.id, text}));
-    } else if (keep(*record)) {
+      bound(complain, mark.id, text).exec();
+    } else if (keep.record(*record)) {
       pack_record(*record, body);
-      const std::int64_t alias = record->array_job.value_or(record->job);
-      ECOS_TRY(database_.run(
-          insert, {record->whole_job(), milliseconds(record->start), static_cast<std::int64_t>(record->fingerprint()),
-                   file.rank, mark.id, record->date().count(), alias == record->whole_job() ? SqlValue() : alias,
-                   SqlBlob{body}}));
+      bound(insert, record->whole_job(), milliseconds(record->start), static_cast<std::int64_t>(record->fingerprint()),
+            file.rank, mark.id, record->date().count(), record->array_job.value_or(record->job))
+          .bindNoCopy(8, body.data(), static_cast<int>(body.size()));
+      insert.exec();
     }
     return {};
   };
   return at(printable(file.path), for_each_line(opened, max_record_bytes, take));
 }
 
-Result<> RecordIndex::scan(const std::string& condition, const std::vector<SqlValue>& values, bool one_by_one,
-                           const Visitor& visit) const {
+SQLite::Statement RecordIndex::select(const std::string& condition) const {
+  return {*database_,
+          "SELECT job, fingerprint, body FROM records WHERE " + condition + " ORDER BY job, start, fingerprint, rank"};
+}
+
+Result<> RecordIndex::scan(SQLite::Statement& rows, bool one_by_one, const Visitor& visit) {
   std::vector<JobRecord> records;
   std::size_t count = 0;
   std::pair<std::int64_t, std::int64_t> last{-1, 0};
-  bool sound = true;
   const auto hand_over = [&] {
-    if (count > 0 && sound) visit(std::span(records).first(std::exchange(count, 0)));
+    if (count > 0) visit(std::span(records).first(std::exchange(count, 0)));
   };
-  ECOS_TRY(database_.run(
-      "SELECT job, fingerprint, body FROM records WHERE " + condition + " ORDER BY job, start, fingerprint, rank",
-      values, [&](const SqlRow& row) {
-        const std::pair now(row.integer(0), row.integer(1));
-        if (now == last || !sound) return;
-        if (std::exchange(last, now).first != now.first || one_by_one) hand_over();
-        if (count == records.size()) records.emplace_back();
-        sound = unpack_record(row.bytes(2), records[count++]);
-      }));
+  while (rows.executeStep()) {
+    const std::pair<std::int64_t, std::int64_t> now(rows.getColumn(0).getInt64(), rows.getColumn(1).getInt64());
+    if (now == last) continue;
+    if (std::exchange(last, now).first != now.first || one_by_one) hand_over();
+    if (count == records.size()) records.emplace_back();
+    const SQLite::Column body = rows.getColumn(2);
+    if (!unpack_record({static_cast<const char*>(body.getBlob()), static_cast<std::size_t>(body.getBytes())},
+                       records[count++]))
+      return fail("the index is damaged");
+  }
   hand_over();
-  return sound ? Result<>() : fail("the index is damaged");
-}
-
-Result<> RecordIndex::for_each_id(const Query& query, const Visitor& visit) const {
-  const Query period = query.whole_jobs ? Query() : query;
-  const auto scan_ids = [&](const std::string& condition, IdRange ids) {
-    return scan(condition + " AND date >= ? AND date < ?",
-                {std::max({ids.first, query.ids.first, std::int64_t{1}}), std::min(ids.end, query.ids.end),
-                 period.since.count(), period.until.count()},
-                false, visit);
-  };
-  if (query.job)
-    return scan_ids(
-        fmt::format("job IN (SELECT {0} UNION SELECT job FROM records WHERE alias = {0}) AND +job >= ? AND +job < ?",
-                    *query.job),
-        {});
-
-  std::vector<IdRange> ranges;
-  ECOS_TRY(database_.run(
-      "SELECT DISTINCT block FROM days WHERE day >= ? / 86400 - 1 AND day <= ? / 86400 AND block BETWEEN ? AND ? ORDER "
-      "BY block",
-      {query.since.count(), query.until.count(), query.ids.first / ids_in_a_block, query.ids.end / ids_in_a_block},
-      [&](const SqlRow& row) {
-        const std::int64_t first = row.integer(0) * ids_in_a_block;
-        if (ranges.empty() || ranges.back().end != first) ranges.push_back({first});
-        ranges.back().end = first + ids_in_a_block;
-      }));
-  for (const IdRange ids : ranges) ECOS_TRY(scan_ids("job >= ? AND job < ?", ids));
   return {};
 }
 
+Result<> RecordIndex::scan_ids(const Query& query, const Visitor& visit) const {
+  std::vector<IdRange> ranges(query.job ? 1 : 0);
+  SQLite::Statement blocks(*database_,
+                           "SELECT DISTINCT block FROM days WHERE day >= ? / 86400 - 1 AND day <= ? / 86400 AND block "
+                           "BETWEEN ? AND ? ORDER BY block");
+  bound(blocks, query.since.count(), query.until.count(), query.ids.first / ids_in_a_block,
+        query.ids.end / ids_in_a_block);
+  while (!query.job && blocks.executeStep()) {
+    const std::int64_t first = blocks.getColumn(0).getInt64() * ids_in_a_block;
+    if (ranges.empty() || ranges.back().end != first) ranges.push_back({first});
+    ranges.back().end = first + ids_in_a_block;
+  }
+  const std::string jobs =
+      query.job ? fmt::format(
+                      "job IN (SELECT {0} UNION SELECT job FROM records WHERE alias = {0}) AND +job >= ? AND +job < ?",
+                      *query.job)
+                : "job >= ? AND job < ?";
+  SQLite::Statement rows = select(jobs + " AND date >= ? AND date < ?");
+  const Query period = query.whole_jobs ? Query() : query;
+  for (const IdRange ids : ranges) {
+    bound(rows, std::max({ids.first, query.ids.first, std::int64_t{1}}), std::min(ids.end, query.ids.end),
+          period.since.count(), period.until.count());
+    ECOS_TRY(scan(rows, false, visit));
+  }
+  return {};
+}
+
+Result<> RecordIndex::for_each_id(const Query& query, const Visitor& visit) const {
+  return with_database(database_->getFilename(), [&] { return scan_ids(query, visit); });
+}
+
 Result<> RecordIndex::for_each_idle(const Query& query, const RecordVisitor& visit) const {
-  return scan("job = 0 AND start >= ? AND start < ?", {milliseconds(query.since), milliseconds(query.until)}, true,
-              [&](std::span<JobRecord> records) { visit(records.front()); });
+  return with_database(database_->getFilename(), [&] {
+    SQLite::Statement rows = select("job = 0 AND start >= ? AND start < ?");
+    return scan(bound(rows, milliseconds(query.since), milliseconds(query.until)), true,
+                [&](std::span<JobRecord> records) { visit(records.front()); });
+  });
 }
 
 Result<> RecordIndex::for_each_complaint(const Complain& complain) const {
   for (const std::string& complaint : unreadable_) complain(complaint);
-  ECOS_TRY(database_.run("SELECT text FROM complaints", {}, [&](const SqlRow& row) { complain(row.text(0)); }));
-  return {};
+  return with_database(database_->getFilename(), [&]() -> Result<> {
+    SQLite::Statement rows(*database_, "SELECT text FROM complaints");
+    while (rows.executeStep()) complain(rows.getColumn(0).getString());
+    return {};
+  });
 }
 
 }  // namespace ecos::reports

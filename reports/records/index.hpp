@@ -1,10 +1,15 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "ecos/protocol/jobs/record_folders.hpp"
 #include "ecos/reports/records/source_files.hpp"
-#include "ecos/sqlite/sqlite.hpp"
+
+namespace SQLite {
+class Database;
+class Statement;
+}  // namespace SQLite
 
 namespace ecos::reports {
 
@@ -13,7 +18,11 @@ struct IdRange {
   std::int64_t end = INT64_MAX;
 };
 
-using RecordTest = std::function<bool(const JobRecord&)>;
+/// Which records an index holds. `line`, if there is one, spares most others the parsing.
+struct RecordTest {
+  std::function<bool(const JobRecord&)> record;
+  LineTest line;
+};
 
 /// A copy of the records in SQLite, in the order of their jobs. The files are the truth: it follows what is added to
 /// them, and reads anew any that has changed otherwise.
@@ -53,18 +62,17 @@ class RecordIndex {
   };
   using Bookmarks = std::map<std::string, Bookmark>;
 
-  explicit RecordIndex(Sqlite database) : database_(std::move(database)) {}
-
-  Result<Bookmarks> bookmarks() const;
-  Result<bool> outdated(std::span<const Source> sources) const;
+  Bookmarks bookmarks() const;
+  bool outdated(std::span<const Source> sources) const;
   Result<> refresh(std::span<const Source> sources, const RecordTest& keep);
   /// False if what the bookmark stands for has to be forgotten.
   Result<bool> take_file(const SourceFile& file, const Bookmark* known, const RecordTest& keep);
   Result<> take_lines(const SourceFile& file, const Fd& opened, Bookmark& mark, const RecordTest& keep) const;
-  Result<> scan(const std::string& condition, const std::vector<SqlValue>& values, bool one_by_one,
-                const Visitor& visit) const;
+  SQLite::Statement select(const std::string& condition) const;
+  static Result<> scan(SQLite::Statement& rows, bool one_by_one, const Visitor& visit);
+  Result<> scan_ids(const Query& query, const Visitor& visit) const;
 
-  Sqlite database_;
+  std::shared_ptr<SQLite::Database> database_;
   std::vector<std::string> unreadable_;
 };
 

@@ -113,7 +113,7 @@ Result<> Records::choose_period() {
 
 Result<> Records::open_index(bool only_own) {
   index_.reset();
-  if (!selection_.no_index && worth_an_index(sources_)) {
+  if (!selection_.no_index && selection_.jobs.empty() && worth_an_index(sources_)) {
     for (std::error_code ignored; Source& source : sources_)
       source.path = std::filesystem::canonical(source.path, ignored);
     const Result<> opened = index_path(index_name(sources_, only_own)).and_then([&](const std::string& path) {
@@ -122,7 +122,7 @@ Result<> Records::open_index(bool only_own) {
         return !only_own || std::cmp_equal(record.uid, uid);
       };
       return discard_if_failed(
-          RecordIndex::open(path, sources_, keep).map([&](RecordIndex index) { index_ = std::move(index); }));
+          RecordIndex::open(path, sources_, {keep}).map([&](RecordIndex index) { index_ = std::move(index); }));
     });
     if (opened) return {};
     fmt::print(stderr, "ecosctl: reading all records, for there is no index: {}. XDG_CACHE_HOME chooses its place.\n",
@@ -132,7 +132,13 @@ Result<> Records::open_index(bool only_own) {
   const auto keep = [&](const JobRecord& record) {
     return wanted(record) && (whole_jobs_ || in_period(record.date()));
   };
-  index_ = ECOS_TRY(at("sorting the records in TMPDIR", RecordIndex::open("", sources_, keep)));
+  const auto may_keep = [&](std::string_view line) {
+    return selection_.jobs.empty() ||
+           std::ranges::any_of(std::array{R"("job":)", R"("het_job":)", R"("array_job":)"}, [&](const char* key) {
+             return selection_.jobs.contains(to_integer(peek_record_field(line, key)).value_or(0));
+           });
+  };
+  index_ = ECOS_TRY(at("sorting the records in TMPDIR", RecordIndex::open("", sources_, {keep, may_keep})));
   return {};
 }
 

@@ -176,16 +176,15 @@ class SeriesReader {
 
 Result<Rate> parse_rate_file(std::string_view bytes, const std::string& name, const std::optional<std::string>& column,
                              RateKind kind, const TimeZone& zone) {
-  std::optional<CsvTable> table = find_csv_table(bytes, [&](const CsvTable& header) {
+  const auto is_header = [&](const CsvTable& header) {
     return std::ranges::count(header.headings, "") + 2 <= std::ssize(header.headings) &&
            std::ranges::any_of(header.headings,
                                [&](const std::string& heading) { return find_rate_unit(heading, kind).has_value(); });
-  });
-  if (!table) {
-    return bad_input("{}:1: no header row names a time and a value with its unit; begin the file with: time,{}", name,
-                     kind == RateKind::price ? "price (EUR/MWh)" : "carbon (g/kWh)");
-  }
-  return SeriesReader(std::move(*table), name, kind).read(column, zone);
+  };
+  const std::string without_header =
+      fmt::format("no header row names a time and a value with its unit; begin the file with: time,{}",
+                  kind == RateKind::price ? "price (EUR/MWh)" : "carbon (g/kWh)");
+  return SeriesReader(ECOS_TRY(parse_csv(bytes, name, is_header, without_header)), name, kind).read(column, zone);
 }
 
 }  // namespace ecos::reports

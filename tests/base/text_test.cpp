@@ -2,7 +2,9 @@
 
 #include "ecos/base/cpu_set.hpp"
 #include "ecos/base/parse.hpp"
+#include "ecos/config/section.hpp"
 #include "ecos/files/files.hpp"
+#include "ecos/output/csv.hpp"
 #include "ecos/output/table.hpp"
 #include "support.hpp"
 
@@ -41,6 +43,21 @@ TEST(Text, ShowsTheUnknownAsADash) {
   EXPECT_EQ(show_percent(std::nullopt), "-");
   EXPECT_EQ(show_percent(-1e-6), "0.0%");
   EXPECT_EQ(show(Seconds(3725)), "1h02m");
+}
+
+TEST(Csv, NamesWhatItCannotReadAndDropsOnlyComments) {
+  const CsvTable table =
+      parse_csv("title\r\na;b\r\n# note;x\r\n\"1\n2\";\"x\"\"y\"\r\n#VALUE!;3\r\n", "f", "b").value();
+  ASSERT_EQ(table.rows.size(), 2);
+  EXPECT_THAT(table.rows[0].cells, testing::ElementsAre("1\n2", "x\"y"));
+  EXPECT_EQ(table.rows[1].line, 6);
+  EXPECT_THAT(error_of(parse_csv("a,b\n1,2\n\"3,4\n5,6\n", "f", "b")), HasSubstr("f:3: a quote"));
+}
+
+TEST(Yaml, TakesANoBreakSpaceForASpaceOutsideQuotes) {
+  const YamlValue tree = parse_yaml("a:\u00a01\nb:\n\u00a0\u00a0c:\u00a0'x\u00a0y'\n", "f").value();
+  EXPECT_EQ(tree.children.at(0).text, "1");
+  EXPECT_EQ(tree.children.at(1).children.at(0).text, "x\u00a0y");
 }
 
 TEST(Table, AlignsColumnsAndDefusesControlCharacters) {

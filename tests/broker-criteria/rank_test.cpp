@@ -110,10 +110,24 @@ TEST_F(FusionPlans, AnOpenPlanKeepsItsRangeItsProcessesAndItsPartition) {
   EXPECT_EQ(result.allocations[0].placements.at(0).nodes, 3);
 }
 
-TEST_F(FusionPlans, AMarginUsesNoEnergy) {
+TEST_F(FusionPlans, AMarginIsNeitherRunNorPaidFor) {
   task.plans = {{.groups = {{{kernel_on("eagle", "haswell_64", 28)}}}, .time = Seconds(1900), .margin = Seconds(1800)}};
   sites[0].node_types[0].power = watts(300);
   EXPECT_EQ(ranking().allocations.at(0).energy->energy, joules(30000));
+  EXPECT_EQ(ranking().allocations.at(0).run, Seconds(100));
+  EXPECT_DOUBLE_EQ(ranking().allocations.at(0).core_hours.value(), 28 * 100 / 3600.0);
+}
+
+TEST_F(FusionPlans, TheSchedulersVerdictBeatsTheRankingsOwnRules) {
+  task.plans = {{.groups = {{{kernel_on("eagle", "haswell_64", 999'999)}}}, .time = Seconds(3600)}};
+  const auto with = [&](const Verdict& verdict) {
+    return rank(task, sites, {.verdict = [&](const Request&) { return verdict; }});
+  };
+  EXPECT_THAT(with({.refusal = "no such card"}).rejected.at(0).reason,
+              testing::StartsWith("no such card; it does not fit"));
+  const Allocation accepted =
+      with({.accepted = true, .nodes = 1, .charged = 28, .least_wait = Seconds(9e4)}).allocations.at(0);
+  EXPECT_EQ(std::tuple(accepted.core_hours, accepted.wait.median), std::tuple(28.0, Seconds(9e4)));
 }
 
 /// Small random cases, with an evaluation that shares nothing with the library.

@@ -1,5 +1,7 @@
 #include "ecos/broker/history/history.hpp"
 
+#include "ecos/broker/history/schema.hpp"
+#include "ecos/broker/history/writer.hpp"
 #include "ecos/broker/ranking/knowledge.hpp"
 #include "support.hpp"
 
@@ -11,8 +13,9 @@ struct SacctRead {
   std::vector<std::string> complaints;
 
   explicit SacctRead(std::string_view text) {
+    const TempTree tree(std::map<std::string, std::string>{{"log", std::string(text)}});
     const Result<> read = parse_sacct(
-        text, "log", [&](const SacctJob& job) { jobs.push_back(job); },
+        *Dump::open(tree.path("log")).value(), [&](const SacctJob& job) { jobs.push_back(job); },
         [&](const std::string& line) { complaints.push_back(line); });
     if (!read) complaints.push_back(read.error().message);
   }
@@ -40,6 +43,32 @@ TEST(Sacct, FindsBarsInTheNameAndTheCommandLine) {
   EXPECT_EQ(read.jobs[0].name + read.jobs[0].queue.user, "a|bu");
 }
 
+TEST(Sacct, LosesNoJobToItsText) {
+  const SacctRead read(
+      "JobID|JobName|SubmitLine|NCPUS\n1|JobID|a|4\n2|b|sh -c x |\n\n3 y\nz|4\n4|c|cut off\n5|d|e|4\n");
+  ASSERT_EQ(read.jobs.size(), 3);
+  EXPECT_EQ(std::tuple(read.jobs[0].name, read.jobs[1].queue.cores, read.jobs[2].name), std::tuple("JobID", 4, "d"));
+  EXPECT_THAT(read.complaints, testing::ElementsAre(testing::HasSubstr("log:7: it has 3 of 4")));
+}
+
+TEST(Sacct, TakesTheDelimiterFromTheHeader) {
+  for (const char* text :
+       {"JobID^|^NodeList^|^NCPUS\n1^|^n[1,3]^|^4\n", "JobID\tNodeList\tNCPUS\n1\tn[1,3]\t4\n",
+        ",JobID,NodeList,NCPUS\n0,1,\"n[1,3]\",4\n", "\"JobID\";\"NodeList\";\"NCPUS\"\r\"1\";\"n[1,3]\";\"4\"\r"}) {
+    const SacctRead read(text);
+    ASSERT_EQ(read.jobs.size(), 1) << text;
+    EXPECT_EQ(std::tuple(read.jobs[0].node_list, read.jobs[0].queue.cores), std::tuple("n[1,3]", 4));
+  }
+  EXPECT_THAT(SacctRead("JobID,NodeList,JobName\n1,n[1,3],a\n").complaints,
+              testing::ElementsAre(testing::HasSubstr("delimiter")));
+}
+
+TEST(Sacct, NoRowVanishesWithoutAWord) {
+  EXPECT_THAT(SacctRead("7|a|b|c\nJobID|A|B|C\n1|||\n2|||\n1.0|||\n3.0|||\n").complaints,
+              testing::ElementsAre(testing::HasSubstr("log:1: it stands above"),
+                                   testing::HasSubstr("log:6: \"3.0\" is a step")));
+}
+
 TEST(Sacct, SumsTheStepsOfAJobWithoutATotal) {
   const SacctRead read(
       "a heading\n"
@@ -65,15 +94,43 @@ TEST(Sacct, ReadsOldAndNewJson) {
   EXPECT_THAT(SacctRead("a,b\n1,2\n").complaints, testing::ElementsAre(testing::HasSubstr("JobID")));
 }
 
+/// Whether that has changed the history.
+bool add_to_history(const std::string& path, const std::function<bool(HistoryWriter&)>& add) {
+  const auto writer = HistoryWriter::open(path, HistoryWriter::Way::in_place).value();
+  bool changed = false;
+  EXPECT_TRUE(writer->transaction([&] {
+    changed = add(*writer);
+    return Result<>();
+  }));
+  return changed;
+}
+
+TEST(History, AMetersFaultDoesNotSetTheEstimate) {
+  const TempTree tree;
+  for (int id = 0; const double power : {300.0, 310.0, 290.0, 4e10, 9000.0, 2.0}) {
+    const SacctJob job{.queue = {.id = std::to_string(++id), .cores = 8},
+                       .name = "a",
+                       .nodes = 1,
+                       .elapsed = Seconds(100),
+                       .energy = joules(power * 100)};
+    add_to_history(tree.path("h.db"), [&](HistoryWriter& writer) { return writer.add(job, criteria::Scope::node); });
+  }
+  const auto runs = History::open(tree.path("h.db"))->runs_of("a").value();
+  EXPECT_EQ(summarise_runs(runs, {{}, {"t", 10, 8}, 1, 8}).power.value().power, watts(300));
+}
+
 TEST(History, TakesEachJobOnceAndOnlyMovesItForward) {
   const TempTree tree;
-  const History history = History::open(tree.path("new/h.db"), true).value();
+  const std::string path = tree.path("new/h.db");
   const SacctJob waiting{{.id = "1", .submit = Seconds(5)}, "c"};
   SacctJob started = waiting;
   started.queue.start = Seconds(9);
-  const auto add = [&](const SacctJob& job) { return history.add(job, criteria::Scope::node).value(); };
+  const auto add = [&](const SacctJob& job) {
+    return add_to_history(path, [&](HistoryWriter& writer) { return writer.add(job, criteria::Scope::node); });
+  };
   EXPECT_THAT((std::array{add(waiting), add(waiting), add(started), add(waiting), add(started)}),
               testing::ElementsAre(true, false, true, false, false));
+  const History history = History::open(path).value();
   EXPECT_EQ(history.queue_of("c", Seconds(10)).value().at(0).start, Seconds(9));
 
   SacctJob named = waiting;
@@ -82,8 +139,10 @@ TEST(History, TakesEachJobOnceAndOnlyMovesItForward) {
   EXPECT_EQ(history.queue_of("c", Seconds(10)).value().at(0).user, "u");
   EXPECT_EQ(history.queue_of("c", Seconds(10)).value().at(0).start, Seconds(9));
 
-  EXPECT_FALSE(history.transaction([&]() -> Result<> {
-    ECOS_TRY(history.add(JobRecord{.job = 1, .tag = "t"}));
+  const auto writer = HistoryWriter::open(path, HistoryWriter::Way::in_place).value();
+  EXPECT_FALSE(writer->transaction([&]() -> Result<> {
+    const JobRecord record{.job = 1, .tag = "t"};
+    writer->add(record, format_record(record));
     return fail("half way");
   }));
   EXPECT_THAT(history.runs_of("t").value(), testing::IsEmpty());
@@ -91,14 +150,13 @@ TEST(History, TakesEachJobOnceAndOnlyMovesItForward) {
 
 TEST(History, RefusesALaterVersionAndOtherFiles) {
   const TempTree tree({{"text", std::string(999, 'x')}, {"empty", ""}});
-  ASSERT_TRUE(History::open(tree.path("h.db"), true));
-  ASSERT_TRUE(Sqlite::open(tree.path("h.db"), false)->run("PRAGMA user_version = 2"));
-  EXPECT_THAT(error_of(History::open(tree.path("h.db"), false)), testing::HasSubstr("newer"));
-  EXPECT_THAT(error_of(History::open(tree.path("text"), true)), testing::HasSubstr("not a database"));
+  open_history_file(tree.path("h.db")).value()->exec("PRAGMA user_version = 2");
+  EXPECT_THAT(error_of(History::open(tree.path("h.db"))), testing::HasSubstr("newer"));
+  EXPECT_THAT(error_of(History::open(tree.path("text"))), testing::HasSubstr("not a database"));
 }
 
 TEST(History, ScalesRecordsToABusyNode) {
-  const History history = History::open("/nonexistent", false).value();
+  const History history = History::open("/nonexistent").value();
   // Half of each of two nodes, of which only one has a record; and a failed run, which says nothing of the time.
   const JobRecord half{.job = 1,
                        .tag = "'; --",
@@ -113,10 +171,9 @@ TEST(History, ScalesRecordsToABusyNode) {
   failed.job = 2;
   failed.end = Seconds(1);
   failed.exit_status = 1;
-  ASSERT_TRUE(history.add(half) && history.add(failed));
   const criteria::Site site;
   const criteria::NodeType type{"t", 10, 8};
-  const std::vector<PastRun> runs = history.runs_of("'; --").value();
+  const std::vector<PastRun> runs = history.runs_of("'; --", {half, failed, half}).value();
   const criteria::Recorded recorded = summarise_runs(runs, {site, type, 1, 8});
   EXPECT_EQ(recorded.power, (criteria::BusyPower{watts(100), criteria::Scope::package, std::nullopt, 1}));
   EXPECT_EQ(recorded.run, Seconds(100));

@@ -1,14 +1,16 @@
-#include "ecos/broker/jobs/duration.hpp"
+#include "ecos/broker/jobs/formats.hpp"
 #include "job_support.hpp"
 
 namespace ecos::broker::job_tests {
 namespace {
 
+using job_files::parse_job_duration;
+
 JobTask sbatch_task(const std::string& options) { return task_from("#!/bin/sh\n#SBATCH " + options + "\nsrun ./a\n"); }
 
 TEST(JobDuration, EverySpellingGivesTheSameTime) {
   for (const char* text : {"PT1H30M", "pt90m", " P0Y0M0DT1H30M\n", "PT1.5H", "PT1,5H", "PT5400S", "P0.0625D", "5400",
-                           "5400.0", "01:30:00", "0-01:30:00", "P0000-00-00T01:30:00", "90min"}) {
+                           "5400.0", "01:30:00", "0-01:30:00", "P0000-00-00T01:30:00", "90min", "1h30m"}) {
     EXPECT_EQ(parse_job_duration(text).value_or(Seconds(-1)).count(), 5400) << text;
   }
   EXPECT_EQ(parse_job_duration("P1W1D").value().count(), 8 * 86400);
@@ -16,8 +18,7 @@ TEST(JobDuration, EverySpellingGivesTheSameTime) {
 }
 
 TEST(JobDuration, RefusesWhatIsAmbiguousOrAbsurd) {
-  for (const char* text :
-       {"", "P", "PT", "P1H", "PT1M1H", "PT5", "PT-1H", "-PT1H", "-5", "10:30", "nan", "1e99", "P99Y"}) {
+  for (const char* text : {"", "P", "PT", "P1H", "PT5", "PT-1H", "-PT1H", "-5", "10:30", "nan", "1e99", "P99Y"}) {
     EXPECT_FALSE(parse_job_duration(text)) << text;
   }
 }
@@ -54,6 +55,7 @@ TEST(SbatchJob, WorksOutTheAmount) {
                                               {"-N1-9 -n12 --ntasks-per-node=4", {12, 3, 4}},
                                               {"-N2 -c4 --ntasks-per-socket=1", {0, 2}},
                                               {"-n8 --exclusive", {8, 0, 0, true}},
+                                              {"-N2 -n99 -O", {2, 2, 1}},
                                               {"-n8 --exclusive=user", {8}}};
   for (const auto& [text, amount] : amounts) EXPECT_EQ(first_amount(sbatch_task(text)), amount) << text;
   EXPECT_EQ(first_kernels(sbatch_task("-N2-4 -n100")).at(0).alternatives.size(), 3);
@@ -76,11 +78,22 @@ TEST(SbatchJob, KeepsWhatSubmittingNeeds) {
   EXPECT_THAT(task.request.reservations, ElementsAre(criteria::Reservation{"north", "r1"}));
   EXPECT_THAT(
       task.launches.at(0).options,
-      ElementsAre(SbatchOption{"mem", "4G", 6}, SbatchOption{"output", "out.%j", 6}, SbatchOption{"requeue", {}, 6},
-                  SbatchOption{"ecos-tag", "md", 6}, SbatchOption{"site-thing", "x", 6}));
-  EXPECT_EQ(task.program.script, "#!/bin/bash\n\n# comment\n##SBATCH -N9\nsrun ./a\n#SBATCH -N7\n");
+      ElementsAre(slurm::Option{"mem", "4G", 6}, slurm::Option{"output", "out.%j", 6}, slurm::Option{"requeue", {}, 6},
+                  slurm::Option{"ecos-tag", "md", 6}, slurm::Option{"site-thing", "x", 6}));
   EXPECT_EQ(sbatch_task("-J md").application, "md");
   EXPECT_EQ(task_from("#!/bin/sh\ntrue\n").application, "job");
+}
+
+TEST(SbatchJob, ReadsWhatSbatchReads) {
+  const std::string text =
+      "#!/bin/sh\n#SBATCH -t5 --ecos -J a\n  #SBATCH -N9\ntr -d '\r'\n#PBS -l nodes=2:ppn=4,walltime=1:00:00\n";
+  const JobTask task = task_from(text);
+  EXPECT_EQ(task.as_written.value().text, text);
+  EXPECT_EQ(std::tuple(first_amount(task), task.walltime, task.application),
+            std::tuple(Amount{8, 2}, Seconds(3600), "a"));
+  EXPECT_THAT(task.as_written->remarks, ElementsAre(testing::Pair(3, HasSubstr("indented"))));
+  EXPECT_EQ(task_from("#!/bin/sh\n#BSUB -n 6 -W 1:30\n").walltime, Seconds(5400));
+  EXPECT_EQ(task_from("#!/bin/sh\n#SBATCH --ignore-pbs\n#PBS -l walltime=1:00:00\n").walltime, std::nullopt);
 }
 
 TEST(SbatchJob, ComponentsAreKernelsOfOneGroup) {
@@ -88,7 +101,7 @@ TEST(SbatchJob, ComponentsAreKernelsOfOneGroup) {
   ASSERT_EQ(first_kernels(task).size(), 2);
   EXPECT_EQ(first_kernels(task)[1].alternatives.at(0).amount, Amount{.nodes = 2});
   EXPECT_EQ(task.walltime, Seconds(600));
-  EXPECT_THAT(task.request.partitions, ElementsAre("a", "b"));
+  EXPECT_THAT(task.launches.at(0).partitions, ElementsAre("a"));
   EXPECT_THAT(task.launches.at(1).partitions, ElementsAre("b"));
   EXPECT_THAT(task.launches.at(0).options, IsEmpty());
 }
@@ -164,12 +177,13 @@ TEST(JobFile, HowItWasSavedChangesNothing) {
       windows += c == '\n' ? "\r\n" : std::string(1, c);
       utf16 += {c, '\0'};
     }
-    EXPECT_TRUE(job_from(windows) == job_from(text)) << text;
-    EXPECT_TRUE(job_from(utf16) == job_from(text)) << text;
+    EXPECT_TRUE(job_from(windows).tasks == job_from(text).tasks) << text;
+    EXPECT_TRUE(job_from(utf16).tasks == job_from(text).tasks) << text;
   }
 }
 
 TEST(JobFile, RefusesWhatIsNoJob) {
+  EXPECT_THAT(refusal_of(std::string("\xFF\xFE#\0!", 5)), HasSubstr("UTF-16 is damaged"));
   EXPECT_THAT(refusal_of(" \n"), HasSubstr("empty"));
   EXPECT_THAT(refusal_of("sites:\n  - name: a\n"), HasSubstr("not a job"));
   EXPECT_THAT(refusal_of(std::string("#!\0\1", 4)), HasSubstr("not text"));

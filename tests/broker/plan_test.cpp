@@ -13,13 +13,21 @@ using testing::HasSubstr;
 
 TEST(Expressions, AreArithmeticAndNothingElse) {
   const auto value = [](const char* text) {
-    return Expression::parse(text).value().value([](const std::string& name) { return name == "a" ? 1 : 5; });
+    return Expression::parse(text, {"a", "b", "3d-flow"}).value().value([](const std::string& name) {
+      return name == "a" ? 1 : 5;
+    });
   };
   EXPECT_EQ(value(" a + max(b, 2*3, a) - 8/2**2"), 5);
   EXPECT_EQ(value("2**3**2"), 512);
   for (const char* text : {"__import__('os')", "$(reboot)", "a +", "max(a", "a b", ""})
-    EXPECT_FALSE(Expression::parse(text)) << text;
-  EXPECT_THAT(error_of(Expression::parse(std::string(999, '('))), HasSubstr("nested"));
+    EXPECT_FALSE(Expression::parse(text, {"a", "b"})) << text;
+  EXPECT_EQ(value("-a + 3d-flow * 2e-1 + sqrt(4)"), 2);
+  EXPECT_FALSE(Expression::parse(std::string(999, '('), {}));
+  for (const auto& [text, cause] : {std::pair("2 a", "\"a\" needs an operator"),
+                                    {"1,5 * a", "comma"},
+                                    {"a = 1", "= sign"},
+                                    {"a + c", "\"c\" is unknown"}})
+    EXPECT_THAT(error_of(Expression::parse(text, {"a"})), HasSubstr(cause));
 }
 
 TEST(CoreCounts, TakeBoundsAsExponentsOrAsCores) {
@@ -27,7 +35,7 @@ TEST(CoreCounts, TakeBoundsAsExponentsOrAsCores) {
   EXPECT_EQ(core_counts("(2**x)", 128, 2048, 2048).value(), core_counts("(2**x)", 7, 11, 2048).value());
   EXPECT_THAT(core_counts("N/A", 2, 4, 3).value(), ElementsAre(2, 3, 4));
   EXPECT_THAT(core_counts("1", 1, 1, 9).value(), ElementsAre(1));
-  EXPECT_THAT(error_of(core_counts("y", 1, 2, 9)), HasSubstr("only on x"));
+  EXPECT_THAT(error_of(core_counts("y", 1, 2, 9)), HasSubstr("\"y\" is unknown"));
 }
 
 TEST(ScalingCurve, PassesThroughItsPointsWithoutOvershooting) {

@@ -1,5 +1,7 @@
 #include "ecos/base/time.hpp"
 #include "ecos/broker/sites/fill.hpp"
+#include "ecos/broker/slurm/sbatch/test_only.hpp"
+#include "ecos/broker/slurm/values.hpp"
 #include "ecos/files/files.hpp"
 #include "support.hpp"
 
@@ -33,11 +35,17 @@ struct ToldSite {
   SiteState state;
   std::vector<std::string> warnings;
 
-  const std::vector<criteria::NodeType>& fill() {
-    state.nodes = scontrol::read_nodes(nodes);
-    fill_node_types(state, scontrol::read_partitions(partitions), warnings);
-    fill_availability(state, scontrol::read_reservations(reservations, survey_noon(), warnings), survey_noon());
-    return state.site.node_types;
+  Words options_for(const criteria::NodeType& type) const {
+    slurm::Request request;
+    state.aim_at(type, {}, request);
+    return request.words();
+  }
+
+  std::vector<criteria::NodeType> fill() {
+    state.survey.nodes = slurm::read_nodes(nodes);
+    fill_node_types(state, slurm::read_partitions(partitions), warnings);
+    fill_availability(state, slurm::read_reservations(reservations, survey_noon(), warnings), survey_noon());
+    return state.ordinary_site().node_types;
   }
 };
 
@@ -48,18 +56,17 @@ TEST(SlurmSite, PartitionsBecomeNodeTypes) {
                                                  {"cpu-avx", 1, 16, "cpu", Seconds(172800)},
                                                  {"gpu", 1, 2, "gpu"}};
   ASSERT_EQ(told.fill(), expected);
-  EXPECT_THAT(told.state.sbatch_target(expected[1]), testing::ElementsAre("--partition=cpu", "--constraint=old"));
+  EXPECT_THAT(told.options_for(expected[1]), testing::ElementsAre("--partition=cpu", "--constraint=old"));
   EXPECT_EQ(told.state.node_type_of("Xeon", "a1", "cpu"), "cpu-old");
   EXPECT_EQ(told.state.node_type_of("", "a1", "short"), "short");
   EXPECT_EQ(told.state.node_type_of("", "a[1-2]", ""), "cpu-old");
-  EXPECT_EQ(told.state.node_type_of("", "a1,b1", "cpu"), std::nullopt);
+  EXPECT_EQ(told.state.node_type_of("", "a1,b1", "cpu"), "cpu");
 }
 
 TEST(SlurmSite, NodesThatNoFeatureTellsApartAreExcludedByName) {
   ToldSite told{.nodes = shown_node("a1", 8, "x", "cpu") + shown_node("b1", 16, "x", "cpu")};
   EXPECT_EQ(told.fill().at(0).name, "cpu-8c");
-  EXPECT_THAT(told.state.sbatch_target(told.state.site.node_types[0]),
-              testing::ElementsAre("--partition=cpu", "--exclude=b1"));
+  EXPECT_THAT(told.options_for(told.state.site.node_types[0]), testing::ElementsAre("--partition=cpu", "--exclude=b1"));
 }
 
 TEST(SlurmSite, TheFilesTypesAreFoundByPartitionOrFeature) {
@@ -77,12 +84,14 @@ TEST(SlurmSite, TheFilesTypesAreFoundByPartitionOrFeature) {
 }
 
 TEST(SlurmSite, KnowsWhichNodesCanRunJobs) {
-  const auto node = [](const char* state) { return scontrol::read_nodes(shown_node("n", 4, "x", "p", state)).at(0); };
+  const auto node = [](const char* state) { return slurm::read_nodes(shown_node("n", 4, "x", "p", state)).at(0); };
   for (const char* state : {"IDLE", "IDLE+CLOUD+POWERED_DOWN", "IDLE~"}) EXPECT_EQ(node(state).free_cores, 4);
   for (const char* state : {"DOWN+DRAIN", "IDLE*", "IDLE+NOT_RESPONDING"})
-    EXPECT_EQ(node(state).health, NodeHealth::down);
-  for (const char* state : {"MIXED+DRAIN", "IDLE+MAINTENANCE"}) EXPECT_EQ(node(state).health, NodeHealth::offline);
-  EXPECT_EQ(node("IDLE+RESERVED").health, NodeHealth::up);
+    EXPECT_EQ(node(state).health, slurm::NodeHealth::down);
+  EXPECT_EQ(node("MIXED+CLOUD+NOT_RESPONDING+POWERING_UP").health, slurm::NodeHealth::up);
+  for (const char* state : {"MIXED+DRAIN", "IDLE+MAINTENANCE"})
+    EXPECT_EQ(node(state).health, slurm::NodeHealth::offline);
+  EXPECT_EQ(node("IDLE+RESERVED").health, slurm::NodeHealth::up);
   EXPECT_EQ(node("IDLE+RESERVED").free_cores, 0);
   ToldSite closed{.partitions = "PartitionName=gpu State=DRAIN\nPartitionName=cpu RootOnly=YES State=UP\n"};
   EXPECT_THAT(closed.fill(), testing::ElementsAre(testing::Field(&criteria::NodeType::nodes, 0)));
@@ -94,8 +103,9 @@ TEST(SlurmSite, OnlyMaintenanceOfAllItsNodesStopsAType) {
                                 shown_maintenance("g1", "01", "02") + shown_maintenance("ALL", "22", "23")};
   told.fill();
   const auto hour = [](int number) { return survey_noon() + Seconds(3600) * (number - 12); };
-  const std::vector<criteria::Downtime> expected{
-      {hour(13), hour(16), {"short"}}, {hour(15), hour(16), {"cpu-old"}}, {hour(22), hour(23)}};
+  const std::vector<criteria::Downtime> expected{{hour(13), hour(16), {"short"}, {"r", "r"}},
+                                                 {hour(15), hour(16), {"cpu-old"}, {"r", "r"}},
+                                                 {hour(22), hour(23), {}, {"r"}}};
   EXPECT_EQ(told.state.site.downtimes, expected);
 }
 
@@ -108,7 +118,7 @@ TEST(SlurmSite, NodesCountDuringADowntimeButNotDuringTheirOwnRepair) {
 
 TEST(SlurmSite, ReadsRelativeTimesOrSaysThatItCannot) {
   std::vector<std::string> warnings;
-  const auto read = scontrol::read_reservations(
+  const auto read = slurm::read_reservations(
       "ReservationName=maint StartTime=Tomorr 06:30 EndTime=Fri 06:30 Duration=3-00:00:00\n   Nodes=n[08-10]\n"
       "ReservationName=late StartTime=3 Jun 06:30 EndTime=4 Jun 06:30 Flags=MAINT\n",
       survey_noon(), warnings);
@@ -119,7 +129,7 @@ TEST(SlurmSite, ReadsRelativeTimesOrSaysThatItCannot) {
 
 TEST(SlurmSite, ReadsTheQueue) {
   std::vector<std::string> warnings;
-  const auto jobs = scontrol::read_queue(
+  const auto jobs = slurm::read_queue(
       "7_1|u1|a,b|PENDING|8|UNLIMITED|2027-03-01T11:00:00|2027-03-02T00:00:00\n"
       "6|u2|a|RUNNING|4|30:00|2027-03-01T10:00:00|2027-03-01T12:00:00\nnoise\n",
       survey_noon(), warnings);
@@ -130,10 +140,10 @@ TEST(SlurmSite, ReadsTheQueue) {
 }
 
 TEST(SlurmSite, ExpandsHostLists) {
-  EXPECT_THAT(scontrol::expand_hosts("n[08-10,7],r[1-2]c[1-2]x,z").value(),
+  EXPECT_THAT(slurm::expand_hosts("n[08-10,7],r[1-2]c[1-2]x,z").value(),
               testing::ElementsAre("n08", "n09", "n10", "n7", "r1c1x", "r1c2x", "r2c1x", "r2c2x", "z"));
   for (const char* list : {"n[1-", "n]", "n[]", "n[3-1]", "n[1-99999999999]", "a[1-9999]b[1-9999]"}) {
-    EXPECT_FALSE(scontrol::expand_hosts(list)) << list;
+    EXPECT_FALSE(slurm::expand_hosts(list)) << list;
   }
 }
 
@@ -150,25 +160,33 @@ TEST(SlurmSite, ReadsCapturesOfNewerSlurms) {
                   .partitions = "PartitionName=cpu State=UP\nPartitionName=high State=UP\n",
                   .reservations = text("reservations_relative_time.txt")};
   EXPECT_EQ(repair.fill().at(0).nodes, 3);
-  const criteria::Downtime expected{*parse_date("2027-03-01T14:24:22"), *parse_date("2027-03-01T16:24:22"), {"high"}};
+  const criteria::Downtime expected{*parse_date("2027-03-01T14:24:22"),
+                                    *parse_date("2027-03-01T16:24:22"),
+                                    {"high"},
+                                    repair.state.site.downtimes.at(0).reservations};
   EXPECT_THAT(repair.state.site.downtimes, testing::ElementsAre(expected));
-  const auto whole = scontrol::read_reservations(text("reservations.txt"), survey_noon(), repair.warnings);
+  const auto whole = slurm::read_reservations(text("reservations.txt"), survey_noon(), repair.warnings);
   EXPECT_EQ(whole.at(0).nodes.size(), 102);
   EXPECT_EQ(format_date(whole.at(0).to), "2025-08-29T20:00:00Z");
 }
 
-TEST(SlurmSite, TestOnlyWaitGoesByTheSitesClock) {
+TEST(SlurmSite, ATrialGoesByTheSitesClockAndTellsARefusalFromSilence) {
   const TempTree tree({{"sbatch", R"(#!/bin/sh
-[ "$TZ $*" = "UTC --test-only --wrap=true --partition=p --nodes=2 --ntasks=8 --time=2" ] || exit 1
-echo "sbatch: Job 9 to start at 1970-01-01T01:00:00 using 8 processors on nodes n[1-2] in partition p" >&2
+case $2 in
+  good) echo "sbatch: Job 9 to start at 1970-01-01T02:00:00 using 8 processors on nodes n[1-2] in partition p" >&2 ;;
+  bad) echo "allocation failure: Invalid qos specification" >&2; exit 1 ;;
+  *) echo "allocation failure: Unable to contact slurm controller" >&2; exit 1 ;;
+esac
 )"},
-                       {"date", "#!/bin/sh\necho 600\n"}});
+                       {"date", "#!/bin/sh\necho 600 +0100\n"}});
   for (const char* name : {"sbatch", "date"})
     std::filesystem::permissions(tree.path(name), std::filesystem::perms::owner_all);
-  const SiteState state{.slurm = {{"env", "PATH=" + tree.root() + ":/usr/bin:/bin"}}, .timeout = Seconds(120)};
-  const criteria::NodeType type{.partition = "p"};
-  EXPECT_EQ(test_only_wait(state, {state.site, type, 2, 8, Seconds(61)}), Seconds(3000));
-  EXPECT_EQ(test_only_wait(state, {state.site, type, 3, 8, Seconds(61)}), std::nullopt);
+  const Shell shell{{"env", "PATH=" + tree.root() + ":/usr/bin:/bin"}, Seconds(120)};
+  const auto trials = slurm::try_jobs(shell, std::vector<Words>{{"good"}, {"bad"}}, "").value();
+  EXPECT_EQ(std::tie(trials[0].wait, trials[0].cpus, trials[0].nodes), std::tuple(Seconds(3000), 8, Words{"n1", "n2"}));
+  EXPECT_EQ(trials[1].refusal, "Invalid qos specification");
+  EXPECT_THAT(error_of(slurm::try_jobs(shell, std::vector<Words>{{"other"}}, "")),
+              testing::HasSubstr("Unable to contact"));
 }
 
 }  // namespace

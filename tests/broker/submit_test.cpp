@@ -1,13 +1,15 @@
+#include "ecos/broker/shell/staging.hpp"
+#include "ecos/broker/slurm/values.hpp"
 #include "ecos/broker/submit/follow.hpp"
 #include "ecos/broker/submit/place.hpp"
 #include "ecos/broker/submit/prepare.hpp"
-#include "ecos/broker/submit/staging.hpp"
 #include "job_support.hpp"
 
 namespace ecos::broker::submit_tests {
 namespace {
 
 using job_tests::job_from;
+using slurm::array_elements;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -38,7 +40,7 @@ Result<PreparedSubmission> prepared_for_two_sites(const std::string& text) {
 - {name: north, wait: 1min, account: ours, node_types: [{name: a, nodes: 2, cores: 4, partition: p, features: [fast]}]}
 - {name: south, wait: 2min, node_types: [{name: b, nodes: 2, cores: 4}]}
 )"}});
-  Knowledge knowledge(load_sites(tree.path("sites.yaml")).value(), History::open(tree.path("db"), false).value(), {});
+  Knowledge knowledge(load_sites(tree.path("sites.yaml")).value(), History::open(tree.path("db")).value(), {});
   return prepare_submission(job_from(text), "id", knowledge, {});
 }
 
@@ -78,6 +80,7 @@ TEST(Expansion, CountsAnArraysElements) {
   EXPECT_EQ(array_elements(""), 1);
   EXPECT_EQ(array_elements("1-10:2%3"), 5);
   EXPECT_EQ(array_elements("1-4,3,9"), 5);
+  EXPECT_EQ(slurm::array_without("1-5,9%2", {"1", "4"}), "2-3,5,9%2");
 }
 
 TEST(Preparation, SpreadsReplicasAndKeepsDependentsTogether) {
@@ -103,14 +106,13 @@ TEST(Preparation, TheCriticalPathGoesFirst) {
 
 TEST(Preparation, SizesBecomeOptions) {
   const auto command = [](const std::string& lines) { return prepared_tasks(lines + "\ntrue\n").at(0).command; };
-  EXPECT_THAT(command("#QCG nodes=2"), IsSupersetOf({"--nodes=2", "--ntasks=8", "--exclusive", "--ecos=on"}));
+  EXPECT_THAT(command("#QCG nodes=2"), IsSupersetOf({"--nodes=2", "--ntasks=8", "--exclusive"}));
+  EXPECT_THAT(command("#QCG nodes=2"), Not(Contains(HasSubstr("--ecos="))));
   EXPECT_THAT(command("#QCG nodes=2:4:2"), IsSupersetOf({"--ntasks=4", "--ntasks-per-node=2", "--cpus-per-task=2"}));
   EXPECT_THAT(command("#QCG nodes=2:3\n#QCG process-per=node"), IsSupersetOf({"--ntasks=2", "--cpus-per-task=3"}));
   EXPECT_THAT(command("#QCG procs=5\n#QCG process-per=core"), IsSupersetOf({"--ntasks=5", "--ntasks-per-core=1"}));
   const auto own = command("#SBATCH -n3 -t 1-1 -A mine -C a|b --mem=1G --ecos=off");
-  EXPECT_THAT(own, IsSupersetOf({"--ntasks=3", "--time=1-01:00:00", "--account=mine", "--constraint=fast&(a|b)",
-                                 "--mem=1G", "--ecos=off"}));
-  EXPECT_THAT(own, Not(Contains("--ecos=on")));
+  EXPECT_THAT(own, ElementsAre("sbatch", "--parsable", "--partition=p", "--constraint=fast&(a|b)"));
 }
 
 TEST(Preparation, NamesAllObstaclesTogether) {
@@ -132,13 +134,17 @@ TEST(SubmissionStates, ComeFromTheQueueOrElseFromTheFiles) {
   Submission submission;
   for (int i = 0; i < 5; ++i) submission.tasks.push_back({.site = "s", .control = fmt::format("/a b/{}", i)});
   submission.tasks[3].job = 13;
-  apply_site_report(submission, "s",
-                    "10 RUNNING /a b/0/script\n13 RUNNING /another/script\n./1/job:11;cluster\n./1/exit.0:0 7\n"
-                    "./2/started:12\n./2/exit.0:4 1\n./99/job:1\n./x\n");
+  submission.tasks.push_back({.site = "s", .control = "/a b/5", .elements = 2, .as_written = true, .job = 15});
+  slurm::JobStates report = slurm::read_job_states(
+      "10|N/A|N/A|RUNNING|0|0:01|5|/a b/0/script\n15|N/A|2|FAILED|768|0:09|5|/own\n", "15_1|COMPLETED|0:0|00:00:09\n");
+  report.rest = "./1/job:11;cluster\n./1/exit.0:0 7\n./2/started:12\n./2/exit.0:4 1\n./99/job:1\n./x\n";
+  apply_site_report(submission, "s", report);
+  EXPECT_EQ(submission.tasks[5].exit_status, 3);
+  EXPECT_THAT(submission.tasks[5].succeeded, ElementsAre("1"));
   std::vector<std::string> seen;
   seen.reserve(submission.tasks.size());
   for (const SubmittedTask& task : submission.tasks) seen.push_back(fmt::format("{} {}", task.job, task.state));
-  EXPECT_THAT(seen, ElementsAre("10 RUNNING", "11 COMPLETED", "12 FAILED", "13 LOST", "0 UNSUBMITTED"));
+  EXPECT_THAT(seen, ElementsAre("10 RUNNING", "11 COMPLETED", "12 FAILED", "13 LOST", "0 UNSUBMITTED", "15 FAILED"));
   EXPECT_EQ(submission.tasks[1].measured.time_s, Seconds(7));
 }
 
@@ -152,10 +158,7 @@ TEST(SubmissionStates, ADamagedOrNewerFileIsRefused) {
 TEST(Staging, WritesThroughNoLinkInTheDestination) {
   const TempTree tree({{"site/out/file", "new"}, {"site/out/sub/x", "x"}, {"home/kept", "old"}, {"other/file", "old"}});
   std::filesystem::create_symlink(tree.path("other/file"), tree.path("home/file"));
-  const SubmissionSite site{.timeout_s = Seconds(60)};
-  const auto fetch = [&](const char* name) {
-    return copy_from_site(site, tree.path("site"), {tree.path("home"), tree.path(name)});
-  };
+  const auto fetch = [&](const char* name) { return copy_from_site(Shell(), tree.path(name), tree.path("home")); };
   EXPECT_EQ(fetch("site/out").value(), true);
   EXPECT_EQ(fetch("site/absent").value(), false);
   EXPECT_THAT(list_directory(tree.path("home")), ElementsAre("file", "kept", "sub"));

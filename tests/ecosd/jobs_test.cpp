@@ -55,10 +55,14 @@ TEST(Suspension, ShowsInAFrozenCgroupOrInAllProcesses) {
 
 TEST(Dates, AreReadInEveryUsualSpelling) {
   for (const char* text :
-       {"2027-01-10T06:00:00Z", "2027-01-10 06:00", "2027-1-10T07:30:00.5+01:30", " 2027-01-10 6:00 UTC"}) {
+       {"2027-01-10T06:00:00Z", "2027-01-10 06:00", "2027-1-10T07:30:00.5+01:30", " 2027-01-10 6:00 UTC",
+        "2027-01-10 07:00:00 +0100", "2027-01-10T04:00-02", "2027-01-10t06:00:00,25z"}) {
     EXPECT_EQ(parse_date(text).map(format_date).value_or(text), "2027-01-10T06:00:00Z");
   }
-  for (const char* text : {"10/01/2027", "2027-02-30", "2027-01-10T25:00", ""}) EXPECT_FALSE(parse_date(text)) << text;
+  EXPECT_EQ(parse_date("2027-01-09 24:00"), parse_date("2027-01-10"));
+  for (const char* text :
+       {"10/01/2027", "27-01-10", "2027-01-10 06:61", "2027-01-10 06:00x", "2027-02-30", "2027-01-10T25:00", ""})
+    EXPECT_FALSE(parse_date(text)) << text;
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ std::string read_through_index(const TempTree& tree, std::size_t* parsed = nullp
   std::vector<Source> sources;
   sources.push_back({tree.path("r"), open_file(tree.path("r"), O_RDONLY).value()});
   const auto index = RecordIndex::open(tree.path("index"), sources,
-                                       [&](const JobRecord&) { return parsed == nullptr || ++*parsed > 0; });
+                                       {[&](const JobRecord&) { return parsed == nullptr || ++*parsed > 0; }});
   if (!index) return index.error().message;
   std::vector<std::string> found;
   EXPECT_TRUE(index->for_each_id({}, [&](std::span<JobRecord> records) {

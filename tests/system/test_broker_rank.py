@@ -73,17 +73,37 @@ def test_importing_twice_changes_nothing_and_history_gives_the_wait(folder, data
     )
 
 
-def test_a_killed_import_loses_nothing(folder, database):
+def test_an_import_holds_up_no_ranking_and_loses_nothing_if_killed(folder, database):
     (folder / "small").write_text(sacct_log(10))
     (folder / "large").write_text(sacct_log(100000))
     imported(folder / "small")
-    size = database.stat().st_size
+    copy = folder / "history.db.import"
     process = subprocess.Popen(["ecos-broker", "import", folder / "large"], stdout=subprocess.DEVNULL)
-    wait_for(lambda: database.stat().st_size > size)
+    wait_for(lambda: copy.exists() and copy.stat().st_size > database.stat().st_size)
+    process.send_signal(signal.SIGSTOP)
+    assert rank(folder, FUSION, [{"name": "eagle", "node_types": EAGLE}])["ranking"]
     process.send_signal(signal.SIGKILL)
     process.wait()
     assert imported(folder / "large")[0]["known"] in (10, 100000)
     assert sqlite3.connect(database).execute("SELECT count(*) FROM sacct_jobs").fetchone() == (100000,)
+
+
+def test_an_import_that_fills_the_disk_keeps_no_part(root, folder):
+    (folder / "log").write_text(sacct_log(50000))
+    (folder / "disk").mkdir()
+    script = "mount -t tmpfs -o size=1m none disk; ecos-broker import log --db disk/h.db; echo $?; cp -r disk left"
+    result = run("unshare", "-m", "sh", "-c", script, cwd=folder)
+    assert result.stdout == "1\n" and "disk is full" in result.stderr
+    assert sqlite3.connect(folder / "left/h.db").execute("SELECT count(*) FROM sacct_jobs").fetchone() == (0,)
+    assert not list(folder.glob("left/*import*"))
+
+
+def test_a_site_that_cannot_be_asked_says_what_was_not_checked(folder):
+    (folder / "job.sh").write_text("#!/bin/sh\n#SBATCH --gres=gpu:1 -o out\n#PBS -l nodes=4:ppn=28,mem=9gb\n")
+    row = rank(folder, folder / "job.sh", [{"name": "eagle", "node_types": EAGLE}])["ranking"][0]
+    assert (row["placements"][0]["cores"], row["not_checked"]) == (112, ["#PBS -l mem", "--gres"])
+    table = run("ecos-broker", "rank", folder / "job.sh", "--sites", folder / "sites.yaml").stdout
+    assert "Not checked, since Slurm was not asked: #PBS -l mem, --gres" in table
 
 
 def test_real_files_load(folder):

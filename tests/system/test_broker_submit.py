@@ -94,6 +94,7 @@ def test_a_submission_that_fails_halfway_goes_on_without_repeats(slurm, folder):
     (cluster.folder / "bin/sbatch").write_text(
         f"""#!/bin/sh
         case "$*" in
+          *--test-only*) ;;
           *job-name=b*) mkdir {folder}/lost && /usr/bin/sbatch "$@" >/dev/null; echo no answer >&2; exit 1 ;;
           *job-name=c*) if mkdir {folder}/refused 2>/dev/null; then echo too many jobs >&2; exit 1; fi ;;
         esac
@@ -184,6 +185,6 @@ def test_sbatch_scripts_kernels_and_binding_on_a_local_site(slurm, folder):
     assert broker.finish("signal", check=False)["signal"]["exit_status"] == 7
 
     (cluster.folder / "plugstack.conf").write_text("")
-    assert "no ECOS plugin" in broker.submit("#!/bin/sh\n#SBATCH -J bare -o bare.out\necho $ECOS_TAG\n").stderr
+    assert "no ECOS plugin" in broker.submit("#!/bin/sh\n#SBATCH -J bare --ecos-tag=t -o out\necho $ECOS_TAG\n").stderr
     broker.finish("bare")
-    assert (broker.folder / "bare.out").read_text().startswith("bare\n")
+    assert (broker.folder / "out").read_text().startswith("t\n")

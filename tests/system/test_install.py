@@ -52,7 +52,8 @@ def test_a_part_without_its_library_is_left_out_unless_it_was_asked_for(folder):
     # CMake then finds no header of a library that has no description of its own.
     folders = ";".join(["/usr/include", *run("mpicc", "--showme:incdirs").stdout.split()])
     hidden = [f"-DCMAKE_IGNORE_PATH={folders}", "-DECOS_TESTS=OFF", "-DCPUPOWER_INCLUDE_DIR=/usr/include"]
-    hidden += ["-DPROMETHEUS_CPP_CORE_INCLUDE_DIR=/usr/include", "-DRAPIDJSON_INCLUDE_DIR=/usr/include"]
+    hidden += ["-DPROMETHEUS_CPP_CORE_INCLUDE_DIR=/usr/include", "-DDATE_INCLUDE_DIR=/usr/include"]
+    hidden += ["-DCSV_INCLUDE_DIR=/usr/include", "-DSQLITECPP_INCLUDE_DIR=/usr/include"]
     hidden += ["-DMPI_SKIP_COMPILER_WRAPPER=ON"]
     configure = ["cmake", "-S", SOURCE, "-B", folder, "-GNinja", *hidden, "-DZLIB_INCLUDE_DIR=/usr/include"]
     needs = re.findall(r"Leaving out .*: it needs (\w+)", run(*configure).stdout)

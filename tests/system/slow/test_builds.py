@@ -12,8 +12,8 @@ from roots import inside, locked, once, unpacked
 # The sysroot has the C library and the kernel headers of RHEL 8. The two sets need different releases of libcurl.
 OLD_TOOLS = "cmake=3.20 gxx_impl_linux-64=11 sysroot_linux-64=2.28"
 OLD_LIBRARIES = "sqlite=3.26 libcurl=7.61 fmt=8.1 yaml-cpp=0.6.3 pugixml=1.11 libhwloc=2.4 gtest rapidcheck"
-OWN_HEADERS = """CLI nlohmann tl rapidjson slurm prometheus cpufreq.h *likwid* bstrlib.h microhttpd.h nlopt.h xgboost
-                 perfmon"""
+OWN_HEADERS = """CLI nlohmann tl date slurm prometheus cpufreq.h *likwid* bstrlib.h microhttpd.h nlopt.h xgboost
+                 perfmon SQLiteCpp csv.h muParser*"""
 QUICK = ["-GNinja", "-DCMAKE_BUILD_TYPE=None", "-DECOS_WERROR=ON", "-DECOS_BENCHMARKS=OFF"]
 # They take minutes without optimisation, and use no library.
 LONG_UNITS = "Comparison.*:*Budget*:*Survey*:*Uncore*:*Rank*:*Disturb*:*PowerLimit*"

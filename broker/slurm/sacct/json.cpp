@@ -1,5 +1,7 @@
 #include "ecos/base/json.hpp"
-#include "ecos/broker/history/sacct_formats.hpp"
+
+#include "ecos/base/text.hpp"
+#include "ecos/broker/slurm/sacct/formats.hpp"
 
 namespace ecos::broker {
 namespace {
@@ -56,16 +58,38 @@ Result<SacctJob> sacct_json_job(const Json& json) {
 
 }  // namespace
 
-Result<> parse_sacct_json(std::string_view text, const SacctSink& sink) {
-  const Json json = parse_json(text);
-  const Json& jobs = member_of(json, "jobs");
-  if (!jobs.is_array()) return bad_input("{}: not the whole output of sacct --json, nor ECOS job records", sink.name);
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    const Result<SacctJob> job = sacct_json_job(jobs[i]);
-    if (job) sink.visit(*job);
-    if (!job) sink.complain(fmt::format("{}: jobs[{}]: {}", sink.name, i, job.error().message));
+Result<> parse_sacct_json(Dump& dump, const SacctVisitor& visit, const SacctComplaint& complain) {
+  constexpr int deepest = 32;
+  std::size_t index = 0;
+  bool in_jobs = false;
+  // Each job is dropped once it has been read, and its steps are never kept.
+  const auto keep = [&](int depth, Json::parse_event_t event, const Json& value) {
+    if (depth > deepest) throw std::invalid_argument("it is nested too deeply");
+    if (event == Json::parse_event_t::key) {
+      const auto& key = value.get_ref<const std::string&>();
+      if (depth == 1) in_jobs = key == "jobs";
+      return in_jobs && key != "steps";
+    }
+    if (!in_jobs || depth != 2 || event != Json::parse_event_t::object_end) return true;
+    const Result<SacctJob> job = sacct_json_job(value);
+    if (job) visit(*job);
+    if (!job) complain(fmt::format("{}: jobs[{}]: {}", dump.name(), index, job.error().message));
+    ++index;
+    return false;
+  };
+  std::string why = "it has no list of jobs";
+  try {
+    std::istream stream(&dump);
+    const Json rest = Json::parse(stream, keep);
+    if (member_of(rest, "jobs").is_array()) return dump.outcome();
+  } catch (const Json::exception& error) {
+    why = error.what();
+  } catch (const std::invalid_argument& error) {
+    why = error.what();
   }
-  return {};
+  ECOS_TRY(dump.outcome());
+  return bad_input("{}: not the whole output of sacct --json, nor ECOS job records: {}", dump.name(),
+                   printable(why.substr(0, 200)));
 }
 
 }  // namespace ecos::broker

@@ -1,11 +1,12 @@
-#include "ecos/broker/jobs/sbatch_options.hpp"
+#include "ecos/broker/slurm/sbatch/options.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <deque>
 
 #include "ecos/base/text.hpp"
 
-namespace ecos::broker::job_files {
+namespace ecos::broker::slurm {
 namespace {
 
 enum class Takes : std::uint8_t { nothing, value, attached_value };
@@ -28,7 +29,7 @@ std::vector<OptionSyntax> make_option_table() {
   add(Takes::value,
       "account:A acctg-freq array:a batch bb bbf begin:b chdir:D cluster-constraint clusters:M comment constraint:C "
       "container container-id core-spec:S cores-per-socket cpu-freq cpus-per-gpu cpus-per-task:c deadline delay-boot "
-      "dependency:d distribution:m ecos ecos-counters ecos-max-slowdown ecos-report ecos-tag error:e exclude:x export "
+      "dependency:d distribution:m ecos-counters ecos-max-slowdown ecos-report ecos-tag error:e exclude:x export "
       "export-file extra extra-node-info:B gid "
       "gpu-bind gpu-freq gpus:G gpus-per-node gpus-per-socket gpus-per-task gres gres-flags hint input:i job-name:J "
       "kill-on-invalid-dep licenses:L mail-type mail-user mcs-label mem mem-bind mem-per-cpu mem-per-gpu mincpus "
@@ -36,7 +37,7 @@ std::vector<OptionSyntax> make_option_table() {
       "ntasks-per-socket open-mode output:o partition:p power prefer priority profile qos:q reservation segment "
       "signal sockets-per-node switches thread-spec threads-per-core time:t time-min tmp tres-bind tres-per-task uid "
       "wait-all-nodes wckey wrap");
-  add(Takes::attached_value, "exclusive get-user-env nice no-kill:k propagate");
+  add(Takes::attached_value, "ecos exclusive get-user-env nice no-kill:k propagate");
   add(Takes::nothing,
       "contiguous help:h hold:H ignore-pbs no-requeue overcommit:O oversubscribe:s parsable quiet:Q reboot requeue "
       "spread-job stepmgr test-only usage use-min-nodes verbose:v version:V wait:W");
@@ -103,16 +104,16 @@ Result<std::optional<OptionSyntax>> find_long_option(std::string_view name) {
   return found;
 }
 
-Result<SbatchOption> complete_option(const OptionSyntax& syntax, std::optional<std::string> value, Arguments& rest) {
+Result<Option> complete_option(const OptionSyntax& syntax, std::optional<std::string> value, Arguments& rest) {
   if (syntax.takes == Takes::nothing && value) return bad_input("--{} takes no value; remove it", syntax.name);
   if (syntax.takes == Takes::value && !value) {
     if (rest.empty()) return bad_input("--{0} needs a value; write --{0}=VALUE", syntax.name);
     value = take_argument(rest);
   }
-  return SbatchOption{std::string(syntax.name), std::move(value)};
+  return Option{std::string(syntax.name), std::move(value)};
 }
 
-Result<SbatchOption> long_option(std::string_view word, Arguments& rest) {
+Result<Option> long_option(std::string_view word, Arguments& rest) {
   const std::size_t equals = word.find('=');
   const std::string_view name = word.substr(0, equals);
   if (name.empty()) return bad_input("an option has no name; write it as --nodes=2, without a space after the dashes");
@@ -120,11 +121,11 @@ Result<SbatchOption> long_option(std::string_view word, Arguments& rest) {
   if (equals != std::string_view::npos) value = word.substr(equals + 1);
   if (const auto syntax = ECOS_TRY(find_long_option(name))) return complete_option(*syntax, std::move(value), rest);
   if (!value && !rest.empty() && !rest.front().starts_with('-')) value = take_argument(rest);
-  return SbatchOption{std::string(name), std::move(value)};
+  return Option{std::string(name), std::move(value)};
 }
 
 /// "-HN2" is two options.
-Result<> add_short_options(std::string_view letters, Arguments& rest, std::vector<SbatchOption>& options) {
+Result<> add_short_options(std::string_view letters, Arguments& rest, Options& options) {
   while (!letters.empty()) {
     const auto syntax = std::ranges::find(option_table(), letters.front(), &OptionSyntax::letter);
     if (syntax == option_table().end()) {
@@ -140,11 +141,30 @@ Result<> add_short_options(std::string_view letters, Arguments& rest, std::vecto
 
 }  // namespace
 
-Result<std::vector<SbatchOption>> parse_sbatch_options(std::string_view text, std::size_t line) {
+Result<std::vector<std::string>> directive_words(std::string_view text) {
+  const Arguments arguments = ECOS_TRY(split_arguments(text));
+  return std::vector(arguments.begin(), arguments.end());
+}
+
+Options options_in_environment() {
+  Options options;
+  for (const std::string_view entry :
+       words("ACCOUNT:account ARRAY_INX:array CLUSTERS:clusters CONSTRAINT:constraint EXCLUSIVE:exclusive HINT:hint "
+             "JOB_NAME:job-name OVERCOMMIT:overcommit PARTITION:partition QOS:qos RESERVATION:reservation "
+             "THREADS_PER_CORE:threads-per-core TIMELIMIT:time")) {
+    const auto names = split(entry, ':');
+    const char* value = std::getenv(fmt::format("SBATCH_{}", names[0]).c_str());
+    if (value != nullptr)
+      options.push_back({std::string(names[1]), *value == '\0' ? std::nullopt : std::optional<std::string>(value)});
+  }
+  return options;
+}
+
+Result<Options> parse_options(std::string_view text, std::size_t line) {
   constexpr std::size_t longest_directive = 64U << 10U;
   if (text.size() > longest_directive) return bad_input("the directive is over the limit of 64 KiB; shorten it");
   Arguments rest = ECOS_TRY(split_arguments(text));
-  std::vector<SbatchOption> options;
+  Options options;
   while (!rest.empty()) {
     const std::string word = take_argument(rest);
     if (word.starts_with("--")) {
@@ -157,8 +177,8 @@ Result<std::vector<SbatchOption>> parse_sbatch_options(std::string_view text, st
       return bad_input("{} is not an option; write options as --nodes=2, and quote a value with spaces", quote(word));
     }
   }
-  for (SbatchOption& option : options) option.line = line;
+  for (Option& option : options) option.line = line;
   return options;
 }
 
-}  // namespace ecos::broker::job_files
+}  // namespace ecos::broker::slurm

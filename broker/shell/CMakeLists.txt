@@ -1,0 +1,3 @@
+ecos_library(
+  SOURCES shell.cpp staging.cpp
+  USES base files process)
