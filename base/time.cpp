@@ -51,7 +51,11 @@ Result<WrittenDate> parse_written_date(std::string_view text) {
       rest.find('-') == 4 && read_as(rest.substr(0, gap), {"%F"}, day) && day.ok() &&
       (gap == rest.size() || (has_offset ? read_as(clock, {"%T %Ez", "%T %z", "%R %Ez", "%R %z"}, time, &offset)
                                          : read_as(clock, {"%T", "%R"}, time)));
-  if (!good || time >= std::chrono::hours(25))
+  // The library would carry 61 minutes over into the hour. A 60th second is a leap second.
+  const auto parts = split(clock, ':');
+  const bool carries = (parts.size() > 1 && to_integer(parts[1].substr(0, 2)) > 59) ||
+                       (parts.size() > 2 && to_integer(parts[2].substr(0, 2)) > 60);
+  if (!good || carries || time >= std::chrono::hours(25))
     return bad_input("{} is not a date; write it as 2027-01-10 or 2027-01-10T06:00:00Z", quote(text));
   return WrittenDate{date::sys_days(day).time_since_epoch() + std::chrono::floor<std::chrono::seconds>(time) - offset,
                      has_zone || has_offset};

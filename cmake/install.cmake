@@ -1,5 +1,5 @@
-# ecos_install_with_paths(TEMPLATE.in DESTINATION COMPONENT) installs a file in which @SBINDIR@, @BINDIR@, @LIBDIR@ and
-# @DOCDIR@ become full paths. That happens while installing, so that `cmake --install --prefix` is honoured.
+# ecos_install_with_paths(TEMPLATE.in DESTINATION COMPONENT [PROGRAM]) installs a file in which @SBINDIR@, @BINDIR@,
+# @LIBDIR@ and @DOCDIR@ become full paths. That happens while installing, so that `cmake --install --prefix` is honoured.
 function(ecos_install_with_paths template destination component)
   get_filename_component(name ${template} NAME_WLE)
   set(code "file(READ \"${CMAKE_CURRENT_SOURCE_DIR}/${template}\" text)\n")
@@ -9,5 +9,9 @@ function(ecos_install_with_paths template destination component)
       string(REPLACE \"@${folder}@\" \"\${path}\" text \"\${text}\")")
   endforeach()
   install(CODE "${code}\nfile(WRITE \"${CMAKE_CURRENT_BINARY_DIR}/${name}\" \"\${text}\")" COMPONENT ${component})
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${destination} COMPONENT ${component})
+  set(kind FILES)
+  if(PROGRAM IN_LIST ARGN)
+    set(kind PROGRAMS)
+  endif()
+  install(${kind} ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${destination} COMPONENT ${component})
 endfunction()

@@ -1,5 +1,5 @@
 ecos_library(
-  SOURCES control.cpp job.cpp replay.cpp status.cpp check/assessment.cpp check/check.cpp check/survey.cpp
+  SOURCES control.cpp health.cpp job.cpp replay.cpp status.cpp check/assessment.cpp check/check.cpp check/survey.cpp
           plugin/rebuild.cpp plugin/state.cpp try/experiment.cpp try/proofs.cpp try/running_kernel.cpp try/try.cpp
   USES base files process output governor counters clocks protocol config reports)
 

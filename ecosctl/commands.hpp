@@ -48,6 +48,8 @@ Result<int> try_machine(const Common& common, const TryOptions& options);
 /// With `each`, also prints the caps of every sample.
 Result<int> replay(const Common& common, const std::string& trace, bool each);
 Result<int> status(const Common& common);
+/// With the exit statuses of a Nagios plugin.
+Result<int> health(const Common& common);
 Result<int> top(const Common& common, const TopOptions& options);
 Result<int> set_paused(const Common& common, bool paused, const OrderOptions& options);
 /// Without a limit among the options, it shows the one that stands.

@@ -129,6 +129,9 @@ void declare(CLI::App& app, Action& chosen, Options& options) {
       options.trial);
   command("status", "Show each socket and core with the reason for its cap; exit 1 on a stuck cap",
           [&] { return status(common); });
+  mark_as_probe(command("health",
+                        "Probe this node for Nagios or Slurm; exit 0 to 3 for OK, WARNING, CRITICAL and UNKNOWN",
+                        [&] { return health(common); }));
   CLI::App& live = command("top", "Show the status live", [&] { return top(common, options.top); });
   add_value(live, "--every", options.top.every, duration_in(Seconds(0.1), Seconds(3600)),
             "Time between refreshes; 1s by default");

@@ -66,6 +66,7 @@ Status Daemon::status(std::optional<std::int64_t> asker) const {
                               : std::string(uncore_names.of(config_.uncore)),
                 .metrics = exporter_.address(),
                 .ticks = tally_.ticks(),
+                .waiting_records = jobs_.waiting_records(),
                 .node_w = tally_.power(node_, EnergyDomain::node, std::nullopt),
                 .power_w = tally_.whole_power(),
                 .uncores = list_uncores(node_, paused() ? std::optional(Reason::paused) : std::nullopt),

@@ -1,1 +1,1 @@
-ecos_library(SOURCES csv.cpp plot.cpp table.cpp USES base LINKS found::csv)
+ecos_library(SOURCES csv.cpp plot.cpp probe.cpp table.cpp USES base LINKS found::csv)

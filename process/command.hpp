@@ -13,6 +13,8 @@
 // What the main() of every ECOS command has in common. CLI11 is slow to compile, so only main.cpp includes this.
 namespace ecos {
 
+inline constexpr std::string_view probe_footer = "Bad usage exits with 3.";
+
 /// What a command line asks for. It yields the exit status.
 using Action = std::function<Result<int>()>;
 
@@ -35,6 +37,9 @@ inline CLI::App& add_command(CLI::App& app, const std::string& name, const std::
   return *app.add_subcommand(name, help)->callback([&chosen, action = std::move(action)] { chosen = action; });
 }
 
+/// To a monitoring system, the 2 of bad usage would mean that the service is critical. So a probe answers UNKNOWN.
+inline CLI::App& mark_as_probe(CLI::App& command) { return *command.footer(std::string(probe_footer)); }
+
 /// Parses the command line that `declare` describes, runs the chosen action, and prints any error.
 inline int run_command(const char* name, const char* purpose, int argc, char** argv,
                        const std::function<void(CLI::App&, Action&)>& declare) noexcept {
@@ -46,6 +51,11 @@ inline int run_command(const char* name, const char* purpose, int argc, char** a
     try {
       app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
+      const auto chosen = app.get_subcommands();
+      if (error.get_exit_code() != 0 && !chosen.empty() && chosen.front()->get_footer() == probe_footer) {
+        fmt::print("{} UNKNOWN - {}\n", name, replace_all(printable(error.what()), "|", "/"));
+        return 3;
+      }
       return app.exit(error) == 0 ? 0 : static_cast<int>(Blame::input);
     }
     if (!action) {

@@ -16,7 +16,7 @@ ECOS_JSON_FIELDS(extern, PowerLimitStatus, limit_w, until, reason, source, state
 ECOS_JSON_FIELDS(inline, FaultStatus, id, severity, message, remedy)
 ECOS_JSON_FIELDS(extern, Status, version, host, node_type, mode, policy, max_slowdown, interval_s, paused, counters,
                  counting, counts_flops, driver, metrics, ticks, stuck, node_w, sockets, cores, work, faults, pause,
-                 power_limit, power_w, uncore, uncores, unsaved_order, gpus)
+                 power_limit, power_w, uncore, uncores, unsaved_order, gpus, waiting_records)
 
 std::string PowerLimitStatus::describe() const {
   return fmt::format("{}{}{}: {}", limit_w ? show(limit_w) : "none", source == "config" ? " from the config" : "",

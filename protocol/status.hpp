@@ -105,6 +105,8 @@ struct Status {
   std::optional<std::string> metrics;
   std::uint64_t ticks = 0;
   bool stuck = false;
+  /// Job records that `state_dir` or the shared folder does not have yet.
+  std::optional<std::size_t> waiting_records;
   std::optional<Power> node_w;
   /// As a power limit counts it: the mean over the last `metrics.refresh`.
   std::optional<Power> power_w;

@@ -18,6 +18,11 @@ void add_sites_flag(CLI::App& command, std::string& path) {
 
 void add_choice_flags(CLI::App& command, ChoiceOptions& choice) {
   command.add_option("job", choice.job, "An sbatch script, a #QCG script or QCG XML")->type_name("FILE")->required();
+  add_criteria_flags(command, choice);
+  add_value(command, "--now", choice.now, parse_date, "The time of submission, such as 2027-01-10T06:00:00Z");
+}
+
+void add_criteria_flags(CLI::App& command, ChoiceOptions& choice) {
   add_sites_flag(command, choice.sites);
   add_value(command, "--optimize", choice.weights, parse_weights,
             "time, energy, core-hours, or weights such as time=1,energy=2");
@@ -29,7 +34,6 @@ void add_choice_flags(CLI::App& command, ChoiceOptions& choice) {
             "The application's name in the history; the job's by default");
   add_value(command, "--input-size", choice.input_bytes, parse_bytes,
             "The input to transfer, such as 20GB; that of the local files by default");
-  add_value(command, "--now", choice.now, parse_date, "The time of submission, such as 2027-01-10T06:00:00Z");
   add_database_flag(command, choice.database);
 }
 

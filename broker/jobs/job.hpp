@@ -168,6 +168,8 @@ struct Job {
   JobFormat format = JobFormat::sbatch;
   /// Whether the file is saved in a way that sbatch would refuse.
   bool mended = false;
+  /// It has no file, and so does not belong to the working folder either.
+  bool in_memory = false;
 
   bool operator==(const Job&) const = default;
 };

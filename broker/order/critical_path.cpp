@@ -1,6 +1,7 @@
 #include "ecos/broker/order/critical_path.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <numeric>
 
 namespace ecos::broker {
@@ -50,6 +51,26 @@ std::vector<std::size_t> critical_order(std::span<const double> durations,
   std::ranges::stable_sort(order, std::greater(),
                            [&](std::size_t task) { return std::pair(paths.lengths[task], paths.depths[task]); });
   return order;
+}
+
+std::vector<std::size_t> find_cycle(std::span<const std::vector<std::size_t>> parents) {
+  enum class Mark : std::uint8_t { fresh, on_path, done };
+  std::vector<Mark> marks(parents.size());
+  std::vector<std::size_t> tried(parents.size());
+  std::vector<std::size_t> path;
+  for (std::size_t next = 0; next < parents.size() || !path.empty();) {
+    if (!path.empty() && tried[path.back()] == parents[path.back()].size()) {
+      marks[path.back()] = Mark::done;
+      path.pop_back();
+      continue;
+    }
+    const std::size_t task = path.empty() ? next++ : parents[path.back()][tried[path.back()]++];
+    if (marks[task] == Mark::on_path) return {std::ranges::find(path, task), path.end()};
+    if (marks[task] == Mark::done) continue;
+    marks[task] = Mark::on_path;
+    path.push_back(task);
+  }
+  return {};
 }
 
 }  // namespace ecos::broker

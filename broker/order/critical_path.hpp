@@ -14,4 +14,7 @@ std::vector<double> remaining_paths(std::span<const double> durations,
 std::vector<std::size_t> critical_order(std::span<const double> durations,
                                         std::span<const std::vector<std::size_t>> parents);
 
+/// Tasks of which each waits for the next, and the last for the first. Empty if there are none such.
+std::vector<std::size_t> find_cycle(std::span<const std::vector<std::size_t>> parents);
+
 }  // namespace ecos::broker

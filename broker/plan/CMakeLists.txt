@@ -1,4 +1,5 @@
 ecos_library(
-  SOURCES application.cpp benchmarks.cpp expression.cpp multiscale.cpp output.cpp plan.cpp planner.cpp scaling.cpp
-  USES broker/submit
+  SOURCES application.cpp benchmarks.cpp expression.cpp multiscale.cpp output.cpp piloted.cpp plan.cpp planner.cpp
+          scaling.cpp
+  USES broker/submit broker/pilot
   LINKS PkgConfig::muparser)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "ecos/broker/jobs/job.hpp"
@@ -53,6 +54,14 @@ struct ModelTask {
   std::string xml;
   /// The sites and partitions that it may use.
   criteria::Task limits;
+  /// Heterogeneous Multiscale Computing: the last kernel is a micro model that runs many times, as tasks of a pilot.
+  bool piloted = false;
+
+  const ModelKernel& micro() const {
+    return *std::ranges::find(kernels.rbegin(), kernels.rend(), false, &ModelKernel::helper);
+  }
+  /// The cores of the other kernels, which the macro model holds throughout.
+  std::int64_t macro_cores() const;
 };
 
 struct Application {

@@ -23,9 +23,9 @@ Result<JobTask> benchmark_program(const Application& application, const PlannedT
     task = application.script->tasks.front();
     // Each run has its own size, which the script's directives would contradict.
     task.as_written.reset();
-  } else if (std::ranges::count_if(planned.task->kernels, [&](const ModelKernel& each) {
-               return needs_measuring(*planned.task, each);
-             }) == 1) {
+  } else if (!planned.task->piloted && std::ranges::count_if(planned.task->kernels, [&](const ModelKernel& each) {
+                                         return needs_measuring(*planned.task, each);
+                                       }) == 1) {
     task = ECOS_TRY(parse_job(plans_xml(application, {&planned, 1}, {}), path)).tasks.at(0);
     if (!task.parents.empty() || !task.extends.empty()) {
       return bad_input(

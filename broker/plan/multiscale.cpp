@@ -85,10 +85,15 @@ std::string job_task_xml(pugi::xml_node info, pugi::xml_node middleware, const s
 Result<> assign_kernels(const XmlFile& file, pugi::xml_node job, const std::vector<ModelKernel>& kernels,
                         std::vector<ModelTask>& tasks) {
   const pugi::xml_node formula = job.child("modeltime");
-  if (formula.empty()) return file.refuse(job, "modeltime is missing; add one such as a + max(b, c)");
+  const bool piloted = tasks.front().piloted;
+  if (formula.empty() && !piloted) return file.refuse(job, "modeltime is missing; add one such as a + max(b, c)");
   Words names;
-  for (const ModelKernel& kernel : kernels) names.push_back(kernel.id);
-  const Expression time = ECOS_TRY(file.at(formula, Expression::parse(xml_text(formula), names)));
+  for (const ModelKernel& kernel : kernels) {
+    if (!piloted || !kernel.helper) names.push_back(kernel.id);
+  }
+  // The pattern of a pilot itself says how its kernels' times add up.
+  const Expression time =
+      ECOS_TRY(file.at(formula, Expression::parse(piloted ? join(names, "+") : xml_text(formula), names)));
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     ModelTask& task = tasks[i];
     task.time = time;
@@ -113,17 +118,14 @@ Result<Application> read_multiscale(std::string_view bytes, const ApplicationFil
   const pugi::xml_node job = file.root().child("info").child("job");
   if (job.child("task").empty()) return file.refuse(file.root(), "info/job/task is missing; add it");
   const std::string pattern = lower_case(xml_text(job.child("computing")));
-  if (pattern == "hmc" || pattern == "hmm") {
-    return file.refuse(job.child("computing"),
-                       "the planner covers Extreme Scaling (ES) and Replica Computing (RC), not Heterogeneous "
-                       "Multiscale Computing; write its plans by hand");
-  }
-  if (pattern != "es" && pattern != "rc") return file.refuse(job, "computing must be ES or RC");
+  const bool piloted = pattern == "hmc" || pattern == "hmm";
+  if (pattern != "es" && pattern != "rc" && !piloted) return file.refuse(job, "computing must be ES, RC or HMC");
 
   Application application{ECOS_TRY(file.required(job, "appID")), xml_attribute(job, "project")};
   std::int64_t most_cores = 1;
   for (const pugi::xml_node node : job.children("task")) {
-    ModelTask& task = application.tasks.emplace_back(ModelTask{.id = ECOS_TRY(file.required(node, "taskId"))});
+    ModelTask& task =
+        application.tasks.emplace_back(ModelTask{.id = ECOS_TRY(file.required(node, "taskId")), .piloted = piloted});
     for (const auto& [name, bound] : {std::pair("min", &task.least_cores), std::pair("max", &task.most_cores)}) {
       const pugi::xml_node given = node.child("numberofcores").child(name);
       if (!given.empty()) *bound = ECOS_TRY(file.at(given, parse_integer(xml_text(given), 1, 1'000'000'000)));

@@ -13,18 +13,27 @@ std::string plan_id(const PlannedTask& planned, const PredictedPlan& plan) {
   return fmt::format("Plan{}", &plan - planned.plans.data());
 }
 
+std::string kernel_name(const PlannedTask& planned, std::size_t index) {
+  return planned.task->piloted ? "pilot" : planned.task->kernels[index].id;
+}
+
+std::optional<Seconds> time_of(const PredictedPlan& plan, Seconds margin) {
+  return plan.time > Seconds(0) ? std::optional(plan.time + margin) : std::nullopt;
+}
+
 void add_plan_element(pugi::xml_node plans, const PlannedTask& planned, const PredictedPlan& plan, Seconds margin) {
   pugi::xml_node element = plans.append_child("plan");
   element.append_attribute("id") = plan_id(planned, plan).c_str();
   if (plan.extrapolated) element.append_child(pugi::node_comment).set_value(" extrapolated ");
   pugi::xml_node costs = element.append_child("costs");
-  costs.append_child("time").text() = fmt::format("PT{:.3f}S", (plan.time + margin).count()).c_str();
+  costs.append_child("time").text() =
+      fmt::format("PT{:.3f}S", time_of(plan, margin).value_or(Seconds()).count()).c_str();
   costs.child("time").append_attribute("margin") = fmt::format("PT{:.3f}S", margin.count()).c_str();
   costs.append_child("energy").text() = fmt::format("{:.3f}", plan.energy.value_or(Energy()).si()).c_str();
   pugi::xml_node group = element.append_child("group");
   for (std::size_t i = 0; i < plan.cores.size() && plan.cores[i] > 0; ++i) {
     pugi::xml_node kernel = group.append_child("kernel");
-    kernel.append_attribute("refid") = planned.task->kernels[i].id.c_str();
+    kernel.append_attribute("refid") = kernel_name(planned, i).c_str();
     pugi::xml_node node = kernel.append_child("node");
     node.append_attribute("host") = plan.place.first.c_str();
     node.text() = plan.place.second.c_str();
@@ -42,7 +51,14 @@ void add_topology(pugi::xml_node task, const PlannedTask& planned, const Planner
   if (requirements.empty()) requirements = task.prepend_child("requirements");
   pugi::xml_node topology = requirements.append_child("multiCriteriaPatternTopology");
   pugi::xml_node kernels = topology.append_child("kernels");
-  for (const ModelKernel& kernel : planned.task->kernels) {
+  const std::vector<ModelKernel> pilot{{.id = "pilot"}};
+  if (planned.task->piloted) {
+    pugi::xml_node element = task.append_child("pilot");
+    element.append_attribute("macroCores") = planned.task->macro_cores();
+    element.append_attribute("microMin") = planned.task->micro().counts.front();
+    element.append_attribute("microMax") = planned.task->micro().counts.back();
+  }
+  for (const ModelKernel& kernel : planned.task->piloted ? pilot : planned.task->kernels) {
     pugi::xml_node element =
         kernel.helper ? kernels.first_child().append_child("helper") : kernels.append_child("kernel");
     element.append_attribute("id") = kernel.id.c_str();
@@ -77,10 +93,11 @@ std::string plans_table(const PlannedTask& planned, Seconds margin) {
   for (const PredictedPlan& plan : planned.plans) {
     std::vector<std::string> cores;
     for (std::size_t i = 0; i < plan.cores.size() && plan.cores[i] > 0; ++i) {
-      cores.push_back(fmt::format("{} {}", planned.task->kernels[i].id, plan.cores[i]));
+      cores.push_back(fmt::format("{} {}", kernel_name(planned, i), plan.cores[i]));
     }
     table.add({plan_id(planned, plan), plan.place.first + '/' + plan.place.second, join(cores, ", "),
-               show(plan.time + margin), show(plan.time), show(plan.energy), fmt::format("{:.2f}", plan.efficiency),
+               show(time_of(plan, margin)), show(time_of(plan, {})), show(plan.energy),
+               plan.efficiency > 0 ? fmt::format("{:.2f}", plan.efficiency) : "-",
                plan.extrapolated ? "extrapolated" : ""});
   }
   std::string text = fmt::format("Task {} (predictions; the time includes a margin of {})\n\n{}",
@@ -94,15 +111,15 @@ Json plans_json(const PlannedTask& planned, Seconds margin) {
   for (const PredictedPlan& plan : planned.plans) {
     Json cores = Json::object();
     for (std::size_t i = 0; i < plan.cores.size() && plan.cores[i] > 0; ++i)
-      cores[planned.task->kernels[i].id] = plan.cores[i];
+      cores[kernel_name(planned, i)] = plan.cores[i];
     plans.push_back({{"plan", plan_id(planned, plan)},
                      {"site", plan.place.first},
                      {"node_type", plan.place.second},
                      {"cores", cores},
-                     {"time_s", plan.time + margin},
-                     {"run_s", plan.time},
+                     {"time_s", time_of(plan, margin)},
+                     {"run_s", time_of(plan, {})},
                      {"energy_j", plan.energy},
-                     {"efficiency", plan.efficiency},
+                     {"efficiency", plan.time > Seconds(0) ? Json(plan.efficiency) : Json()},
                      {"extrapolated", plan.extrapolated}});
   }
   return {{"id", planned.task->id}, {"plans", plans}, {"notes", planned.notes}};

@@ -103,8 +103,8 @@ class TypePlanner {
 void keep_best(std::vector<PredictedPlan>& plans, const PlannerSettings& settings) {
   std::ranges::stable_sort(plans, {}, [&](const PredictedPlan& plan) {
     const double energy = plan.energy ? plan.energy->si() : std::numeric_limits<double>::infinity();
-    return settings.order == PlanOrder::energy ? std::pair(energy, plan.time.count())
-                                               : std::pair(plan.time.count(), energy);
+    const double time = plan.time > Seconds(0) ? plan.time.count() : std::numeric_limits<double>::infinity();
+    return settings.order == PlanOrder::energy ? std::pair(energy, time) : std::pair(time, energy);
   });
   // Nearly the same size on the same nodes would give the broker no real choice.
   std::vector<PredictedPlan> best;
@@ -181,10 +181,11 @@ Result<PlannedTask> plan_task(const ModelTask& task, std::span<const criteria::S
       if (!task_can_use(task, site, type)) continue;
       usable = true;
       TypePlanner planner(task, site, type);
-      const std::vector<std::string> missing = planner.predict();
+      const std::vector<std::string> missing =
+          task.piloted ? plan_pilots(task, site, type, planned.plans) : planner.predict();
       if (!missing.empty())
         planned.notes.push_back(fmt::format("{}/{}: no measurements of {}", site.name, type.name, join(missing, ", ")));
-      planner.combine(planned.plans);
+      if (!task.piloted) planner.combine(planned.plans);
       keep_best(planned.plans, settings);
     }
   }

@@ -21,9 +21,9 @@ struct PlannerSettings {
 /// All kernels of a task on one node type, since coupling them across types costs more than it gains.
 struct PredictedPlan {
   TypeKey place;
-  /// Parallel to the task's kernels; zero for a helper.
+  /// Parallel to the task's kernels; zero for a helper. Of a piloted task, only those of the whole pilot.
   std::vector<std::int64_t> cores;
-  /// Without the margin.
+  /// Without the margin. Zero if it is unknown, which only a pilot's can be.
   Seconds time{};
   std::optional<Energy> energy;
   /// The share of the allocated core time in which kernels run.
@@ -43,6 +43,10 @@ struct PlannedTask {
 /// Fails, naming the kernels that lack measurements, if there is no plan.
 Result<PlannedTask> plan_task(const ModelTask& task, std::span<const criteria::Site> sites,
                               const PlannerSettings& settings);
+
+/// Adds the plans of a piloted task on a node type. Gives kernels that lack measurements there.
+std::vector<std::string> plan_pilots(const ModelTask& task, const criteria::Site& site, const criteria::NodeType& type,
+                                     std::vector<PredictedPlan>& plans);
 
 /// Whether all the task's kernels can run on the node type.
 bool task_can_use(const ModelTask& task, const criteria::Site& site, const criteria::NodeType& type);

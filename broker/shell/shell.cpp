@@ -33,12 +33,14 @@ struct CommandOutput {
   int target = -1;
   bool greeted = false;
   std::string text;
+  std::function<void()> when_greeted;
 
   Result<> take() {
     if (!read_more(pipe.reader.get(), text)) pipe.reader = Fd();
     if (const std::size_t found = greeted ? std::string::npos : text.find(site_greeting); found != std::string::npos) {
       text.erase(0, found + site_greeting.size());
       greeted = true;
+      if (when_greeted) when_greeted();
     }
     if (greeted && target >= 0 && !write_all(target, std::exchange(text, {})))
       return fail("cannot pass on its output: {}", errno_text());
@@ -108,7 +110,7 @@ std::string Reply::complaint() const {
   return lines.empty() ? fmt::format("exit status {}", status) : printable(lines.back().substr(0, 300));
 }
 
-Result<Reply> Shell::stream(const Words& command, Child::Streams streams) const {
+Result<Reply> Shell::stream(const Words& command, Child::Streams streams, const std::function<void()>& at_start) const {
   const auto has_nul = [](const std::string& word) { return word.find('\0') != std::string::npos; };
   if (command.empty() || std::ranges::any_of(command, has_nul))
     return bad_input("a command is empty or holds a NUL byte");
@@ -117,7 +119,7 @@ Result<Reply> Shell::stream(const Words& command, Child::Streams streams) const 
     return fail("cannot make a socket: {}", errno_text());
   Fd its_input(ends[0]);
   CommandInput in{Fd(ends[1]), streams.in};
-  CommandOutput out{ECOS_TRY(Pipe::open()), streams.out, prefix.empty()};
+  CommandOutput out{ECOS_TRY(Pipe::open()), streams.out, prefix.empty(), "", at_start};
   CommandOutput err{ECOS_TRY(Pipe::open()), streams.error, prefix.empty()};
   Words started = prefix.empty() ? command : prefix;
   if (!prefix.empty()) {
@@ -169,6 +171,14 @@ std::string shell_line(const Words& command) {
   for (const std::string& word : command)
     quoted.push_back(!word.empty() && std::ranges::all_of(word, plain) ? word : shell_quote(word));
   return join(quoted, " ");
+}
+
+std::string plain_file_name(std::string_view text) {
+  std::string name(text.substr(0, 64));
+  const auto odd = [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '-' && c != '.'); };
+  std::ranges::replace_if(name, odd, '_');
+  if (name.empty() || name.front() == '.' || name.front() == '-') name.insert(0, "_");
+  return name;
 }
 
 bool is_shell_name(std::string_view name) {

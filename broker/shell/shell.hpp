@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -41,7 +42,8 @@ struct Shell {
 
   /// The command reads from and writes to these descriptors. Without one, it has no input, and its output is the
   /// reply's.
-  Result<Reply> stream(const Words& command, Child::Streams streams) const;
+  /// `at_start` is called once a login has given way to the command.
+  Result<Reply> stream(const Words& command, Child::Streams streams, const std::function<void()>& at_start = {}) const;
   Result<Reply> run(const Words& command, std::string_view input = {}) const;
   /// Runs a constant script in sh, and also fails if that does. All that varies is in `arguments`.
   Result<std::string> output_of(std::string_view script, const Words& arguments = {},
@@ -55,5 +57,7 @@ std::string shell_quote(std::string_view word);
 /// The words as a line for a shell, quoted only where they need it.
 std::string shell_line(const Words& command);
 bool is_shell_name(std::string_view name);
+/// Letters, digits and a few signs, for a file's name.
+std::string plain_file_name(std::string_view text);
 
 }  // namespace ecos::broker

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ecos/base/text.hpp"
+#include "ecos/broker/order/critical_path.hpp"
 
 namespace ecos::broker {
 namespace {
@@ -94,50 +95,22 @@ Result<> link_replica(const Job& job, const ReplicaNames& names, Replica& replic
   return {};
 }
 
-/// Depth first. `path` holds each replica on the way, and how many of its parents have been tried.
 Result<> refuse_replica_cycle(const Job& job, const std::vector<Replica>& replicas) {
-  enum class Mark : std::uint8_t { fresh, on_path, done };
-  std::vector<Mark> marks(replicas.size());
-  std::vector<std::pair<std::size_t, std::size_t>> path;
-  for (std::size_t next = 0; next < replicas.size() || !path.empty();) {
-    if (!path.empty() && path.back().second == replicas[path.back().first].parents.size()) {
-      marks[path.back().first] = Mark::done;
-      path.pop_back();
-      continue;
-    }
-    const std::size_t index = path.empty() ? next++ : replicas[path.back().first].parents[path.back().second++];
-    if (marks[index] == Mark::done) continue;
-    if (std::exchange(marks[index], Mark::on_path) == Mark::fresh) {
-      path.emplace_back(index, 0);
-      continue;
-    }
-    std::string chain;
-    auto step = std::ranges::find(path, index, &std::pair<std::size_t, std::size_t>::first);
-    for (; step != path.end() && chain.size() < 1000; ++step) chain += quote(replicas[step->first].id) + " -> ";
-    return bad_input("{}: these tasks wait for each other in a cycle: {}{}{}; remove one of the dependencies",
-                     place_in(job, job.tasks[replicas[index].source].line), chain, step == path.end() ? "" : "... -> ",
-                     quote(replicas[index].id));
-  }
-  return {};
+  std::vector<std::vector<std::size_t>> parents;
+  for (const Replica& replica : replicas) parents.push_back(replica.parents);
+  const std::vector<std::size_t> cycle = find_cycle(parents);
+  if (cycle.empty()) return {};
+  std::string chain;
+  for (const std::size_t index : cycle) chain += chain.size() < 1000 ? quote(replicas[index].id) + " -> " : "";
+  const Replica& first = replicas[cycle.front()];
+  return bad_input("{}: these tasks wait for each other in a cycle: {}{}{}; remove one of the dependencies",
+                   place_in(job, job.tasks[first.source].line), chain, chain.size() < 1000 ? "" : "... -> ",
+                   quote(first.id));
 }
 
 }  // namespace
 
 std::string place_in(const Job& job, std::size_t line) { return fmt::format("{}:{}", printable(job.path), line); }
-
-std::string Replica::fill(std::string_view text) const {
-  std::string filled;
-  for (std::size_t start = text.find("${"); start != std::string_view::npos; start = text.find("${")) {
-    const std::size_t end = text.find_first_of("$}", start + 2);
-    if (end == std::string_view::npos) break;
-    const auto found = text[end] == '}' ? variables.find(text.substr(start + 2, end - start - 2)) : variables.end();
-    const bool known = found != variables.end();
-    filled += text.substr(0, known ? start : end);
-    if (known) filled += found->second;
-    text.remove_prefix(known ? end + 1 : end);
-  }
-  return filled.append(text);
-}
 
 Result<std::vector<Replica>> expand_job(const Job& job, const std::string& job_id) {
   std::vector<Replica> replicas;

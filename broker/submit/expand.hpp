@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ecos/broker/jobs/job.hpp"
+#include "ecos/broker/shell/variables.hpp"
 
 namespace ecos::broker {
 
@@ -12,14 +13,13 @@ struct Replica {
   /// The index of its task in the job.
   std::size_t source = 0;
   /// JOB_ID, TASK_ID and PS_name.
-  std::map<std::string, std::string, std::less<>> variables;
+  Variables variables;
   /// Sorted indices of the replicas that it waits for.
   std::vector<std::size_t> parents;
   /// The replica in whose folder it runs; its own index unless it extends another.
   std::size_t folder = 0;
 
-  /// The text with its variables replaced. Others stay, and a value is not searched again.
-  std::string fill(std::string_view text) const;
+  std::string fill(std::string_view text) const { return fill_variables(text, variables); }
 };
 
 /// Unrolls the sweeps and resolves the dependencies. Refuses a cycle and an unknown parent.

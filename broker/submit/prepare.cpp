@@ -71,7 +71,8 @@ std::vector<std::string> replica_folder_names(std::span<const Replica> replicas)
 SubmittedTask prepare_task(const PlacedReplica& placed, const std::string& root, const std::string& folder,
                            const std::string& control, Obstacles& obstacles) {
   const criteria::Allocation& allocation = placed.allocation;
-  const bool local = placed.job.format == JobFormat::sbatch && placed.site.slurm && placed.site.slurm->empty();
+  const bool local = placed.job.format == JobFormat::sbatch && !placed.job.in_memory && placed.site.slurm &&
+                     placed.site.slurm->empty();
   SubmittedTask task{.id = placed.replica.id,
                      .site = placed.site.site.name,
                      .placement = describe_placements(allocation),

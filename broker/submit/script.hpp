@@ -28,5 +28,8 @@ struct PlacedReplica {
 Words sbatch_command(const PlacedReplica& placed, const SubmittedTask& prepared);
 /// What runs a task that is no sbatch script. `prepared` has its folders and command.
 std::string batch_script(const PlacedReplica& placed, const SubmittedTask& prepared);
+inline bool is_wrapper_script(std::string_view script) {
+  return script.find("\necos_control=") != std::string_view::npos;
+}
 
 }  // namespace ecos::broker

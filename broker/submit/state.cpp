@@ -97,14 +97,6 @@ Result<Fd> SubmissionStore::lock(const std::string& id) const {
   return file;
 }
 
-std::string plain_file_name(std::string_view text) {
-  std::string name(text.substr(0, 64));
-  const auto odd = [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '-' && c != '.'); };
-  std::ranges::replace_if(name, odd, '_');
-  if (name.empty() || name.front() == '.' || name.front() == '-') name.insert(0, "_");
-  return name;
-}
-
 void warn_of_submission(std::string_view message) { fmt::print(stderr, "ecos-broker: {}\n", message); }
 
 }  // namespace ecos::broker

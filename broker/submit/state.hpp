@@ -139,8 +139,6 @@ class SubmissionStore {
   std::string folder_;
 };
 
-/// Letters, digits and a few signs, for a file's name.
-std::string plain_file_name(std::string_view text);
 void warn_of_submission(std::string_view message);
 void to_json(Json& json, const Measured& value);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "ecos/base/hash.hpp"
 #include "ecos/base/time.hpp"
 #include "ecos/broker/shell/staging.hpp"
 #include "ecos/broker/slurm/queueing.hpp"
@@ -13,10 +14,8 @@
 namespace ecos::broker {
 namespace {
 
-/// FNV-1a, which unlike std::hash is the same in every build.
 std::string submission_stem(const Job& job, std::string_view identity) {
-  std::uint64_t hash = 0xcbf29ce484222325U;
-  for (const unsigned char c : identity) hash = (hash ^ c) * 0x100000001b3U;
+  const std::uint64_t hash = stable_hash(identity);
   return fmt::format("{}-{:010x}", plain_file_name(job.name), (hash ^ (hash >> 24U)) & 0xffffffffffU);
 }
 

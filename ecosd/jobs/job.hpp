@@ -62,7 +62,10 @@ struct Job {
   /// Its `elapsed` in the record that lies ready for its summary.
   std::optional<Seconds> posted;
 
-  /// What follows does not outlive the daemon. `usage.progress` is the sum of these two.
+  /// What follows does not outlive the daemon. How long it had run at its last report of progress, and its first.
+  std::optional<Seconds> progress_at;
+  std::optional<std::pair<Seconds, double>> first_progress;
+  /// `usage.progress` is the sum of these two.
   ProgressSums earlier_progress;
   Ranks ranks;
   std::vector<StepShare> step_shares;

@@ -72,6 +72,7 @@ class Jobs {
   void write(MetricPage& page);
 
   std::span<const Job> all() const { return jobs_; }
+  std::size_t waiting_records() const { return store_.waiting(); }
   void add_faults(Faults& faults) const { store_.add_faults(faults); }
 
  private:

@@ -34,6 +34,9 @@ Result<> Jobs::set_progress(const JobId& id, std::optional<std::int64_t> asker, 
   Job* job = visible_job(jobs_, id, asker);
   if (!job) return no_such_job(id, asker);
   if (progress < 0 || progress > 1) return bad_input("progress lies between 0% and 100%");
+  job->progress_at = job->usage.elapsed;
+  // A share that falls starts a new count.
+  if (!job->first_progress || progress < job->progress) job->first_progress.emplace(job->usage.elapsed, progress);
   job->progress = progress;
   return {};
 }

@@ -190,6 +190,8 @@ JobView make_view(const Job& job, const Node& node, const DaemonConfig& config) 
                .progress = job.progress,
                .suspended = job.suspended};
   view.record.steps = public_steps(job.step_usage, job.shown, job.shown);
+  view.progress_at_s = job.progress_at;
+  if (job.first_progress) std::tie(view.first_progress_at_s, view.first_progress) = *job.first_progress;
   if (job.progress > 0) view.estimated_remaining_s = job.usage.elapsed * (1 / *job.progress - 1);
 
   const Usage& now = job.usage;

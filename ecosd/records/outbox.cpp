@@ -162,6 +162,11 @@ Result<> Outbox::write_shared(const RecordPlaces& places) {
 
 bool Outbox::waits_for_shared() const { return first_of(for_shared_) != nullptr; }
 
+std::size_t Outbox::waiting() const {
+  const std::scoped_lock lock(mutex_);
+  return std::max(for_local_.size(), for_shared_.size());
+}
+
 std::string Outbox::user_trouble() const {
   const std::scoped_lock lock(mutex_);
   return user_trouble_;

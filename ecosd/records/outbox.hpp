@@ -39,6 +39,7 @@ class Outbox {
   Result<> write_shared(const RecordPlaces& places);
 
   bool waits_for_shared() const;
+  std::size_t waiting() const;
   /// Why the last user's own copy could not be written.
   std::string user_trouble() const;
   /// Logs the records that are on no disk.

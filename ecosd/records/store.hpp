@@ -27,6 +27,7 @@ class JobStore {
   void maintain();
   /// Gives the threads a moment, and logs what is then not safe.
   void stop();
+  std::size_t waiting() const { return outbox_->waiting(); }
   void add_faults(Faults& faults) const;
 
   /// Old records are not deleted while the clock is far ahead of this one, until it has been so for a day.

@@ -15,7 +15,7 @@ ECOS_JSON_FIELDS(extern, StepAdmission, cpus, confirmed, questions)
 ECOS_JSON_FIELDS(extern, StepEnd, job, step, exit_status)
 ECOS_JSON_FIELDS(extern, JobFigures, record, shared_records)
 ECOS_JSON_FIELDS(inline, AgainstFullSpeed, now, full_speed, relative)
-ECOS_JSON_FIELDS(extern, JobView, record, progress, estimated_remaining_s, clock_hz, stall_ratio, instructions_per_s,
-                 power_w, suspended)
+ECOS_JSON_FIELDS(extern, JobView, record, progress, progress_at_s, first_progress, first_progress_at_s,
+                 estimated_remaining_s, clock_hz, stall_ratio, instructions_per_s, power_w, suspended)
 
 }  // namespace ecos

@@ -142,6 +142,10 @@ struct JobView {
   /// So far.
   JobRecord record;
   std::optional<double> progress;
+  /// How long the job had run when it reported that, and its first report. Nothing from before the daemon's start.
+  std::optional<Seconds> progress_at_s;
+  std::optional<double> first_progress;
+  std::optional<Seconds> first_progress_at_s;
   bool suspended = false;
   std::optional<Seconds> estimated_remaining_s;
   AgainstFullSpeed clock_hz;

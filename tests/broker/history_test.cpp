@@ -44,8 +44,7 @@ TEST(Sacct, FindsBarsInTheNameAndTheCommandLine) {
 }
 
 TEST(Sacct, LosesNoJobToItsText) {
-  const SacctRead read(
-      "JobID|JobName|SubmitLine|NCPUS\n1|JobID|a|4\n2|b|sh -c x |\n\n3 y\nz|4\n4|c|cut off\n5|d|e|4\n");
+  const SacctRead read("JobID|JobName|SubmitLine|NCPUS\n1|JobID|a|4\n2|b|sh -c x\n\n3 y\nz|4\n4|c|cut off\n5|d|e|4\n");
   ASSERT_EQ(read.jobs.size(), 3);
   EXPECT_EQ(std::tuple(read.jobs[0].name, read.jobs[1].queue.cores, read.jobs[2].name), std::tuple("JobID", 4, "d"));
   EXPECT_THAT(read.complaints, testing::ElementsAre(testing::HasSubstr("log:7: it has 3 of 4")));

@@ -85,7 +85,7 @@ TEST(Planner, ReadsComPatsFilesAndPredictsNamd) {
       EXPECT_EQ(error_of(load_application({folder + name, folder + matrix})), "(no error)");
     }
   }
-  EXPECT_THAT(error_of(load_application({folder + "Materials/multiscale.xml"})), HasSubstr("not Heterogeneous"));
+  EXPECT_EQ(error_of(load_application({folder + "Materials/multiscale.xml"})), "(no error)");
   const double error =
       leave_one_out_error(load_application({folder + "BAC/multiscale.xml"}).value().tasks.at(0).kernels.at(0));
   RecordProperty("leave_one_out_error", fmt::format("{}", error));
@@ -140,11 +140,26 @@ TEST_F(PlannerFiles, GiveTable2FromTable1) {
   EXPECT_THAT(plan_task(application.tasks[0], sites, {PlanOrder::energy})->plans[0].cores, ElementsAre(1, 1024));
 }
 
-TEST_F(PlannerFiles, NameWhatIsNotMeasuredOrCovered) {
+TEST_F(PlannerFiles, NameWhatIsNotMeasured) {
   tree.write("measurements.xml", "<performance>" + profile("a", "h64", 1, 9, 1) + "</performance>");
   EXPECT_THAT(error_of(plan_task(load("ES", "<task taskId='t'/>")->tasks[0], sites, {})),
               HasSubstr("eagle/h64: no measurements of b"));
-  EXPECT_THAT(error_of(load("HMC", "<task taskId='t'/>")), HasSubstr("not Heterogeneous"));
+}
+
+TEST_F(PlannerFiles, HandTheHeterogeneousPatternToAPilot) {
+  tree.write("matrix.xml",
+             "<submodels><s><instance id='a'/><instance id='b'><restrictions><cpu number='x' min='1' max='2'/>"
+             "</restrictions></instance></s></submodels>");
+  tree.write("measurements.xml", "<performance>" + profile("a", "h64", 1, 40, 4) + profile("b", "h64", 1, 400, 8) +
+                                     profile("b", "h64", 2, 240, 12) + "</performance>");
+  Application application = load("HMC", "<task taskId='t'><numberofcores><max>28</max></numberofcores></task>").value();
+  application.tasks[0].kernels[0].iterations = 2;
+  application.tasks[0].kernels[1].iterations = 2 * 54;
+  const std::array planned{plan_task(application.tasks[0], sites, {}).value()};
+  // In each of two steps, 10 s of the macro model, and two waves of 27 micro models.
+  EXPECT_EQ(planned[0].plans.at(0).time, Seconds(2 * (10 + 2 * 100)));
+  EXPECT_EQ(planned[0].plans.at(0).energy, joules(2 * 1 + 108 * 2));
+  EXPECT_EQ(parse_job(plans_xml(application, planned, {}), "").value().tasks.at(0).pilot, (PilotLaunch{1, 1, 2}));
 }
 
 TEST_F(PlannerFiles, KeepReplicasWithTheirParents) {

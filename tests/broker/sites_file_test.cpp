@@ -54,8 +54,9 @@ TEST(SitesFile, ReadsEveryKey) {
   EXPECT_EQ(far.prometheus, "https://watch.example/prom");
   EXPECT_EQ(far.site.bandwidth, 1.25e8);
   EXPECT_EQ(far.site.node_types[0].max_time, Seconds(2 * 86400));
-  EXPECT_THAT(far.sbatch_target(far.site.node_types[0]),
-              testing::ElementsAre("--account=p1", "--partition=p", "--constraint=x&y"));
+  slurm::Request request;
+  far.aim_at(far.site.node_types[0], {}, request);
+  EXPECT_THAT(request.words(), testing::UnorderedElementsAre("--account=p1", "--partition=p", "--constraint=x&y"));
   EXPECT_THAT(far.site.downtimes[0].node_types, testing::ElementsAre("a"));
 }
 

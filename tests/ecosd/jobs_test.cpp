@@ -59,7 +59,7 @@ TEST(Dates, AreReadInEveryUsualSpelling) {
         "2027-01-10 07:00:00 +0100", "2027-01-10T04:00-02", "2027-01-10t06:00:00,25z"}) {
     EXPECT_EQ(parse_date(text).map(format_date).value_or(text), "2027-01-10T06:00:00Z");
   }
-  EXPECT_EQ(parse_date("2027-01-09 24:00"), parse_date("2027-01-10"));
+  EXPECT_EQ(parse_date("2027-01-09 24:00").value(), parse_date("2027-01-10").value());
   for (const char* text :
        {"10/01/2027", "27-01-10", "2027-01-10 06:61", "2027-01-10 06:00x", "2027-02-30", "2027-01-10T25:00", ""})
     EXPECT_FALSE(parse_date(text)) << text;

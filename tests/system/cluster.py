@@ -99,6 +99,9 @@ class Cluster:
     def run(self, *command, **options):
         return run(*self.login, *command, **({"cwd": self.work, "input": ""} | options))
 
+    def broker(self, *words, **options):
+        return self.run("ecos-broker", words[0], "--db", self.work / "history.db", *words[1:], **options)
+
     def spawn(self, *command):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         self.processes.append(subprocess.Popen([*self.login, *map(str, command)], cwd=self.work, text=True, **streams))

@@ -9,13 +9,9 @@ from harness import wait_for, write_yaml
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
-def broker(cluster, *words, **options):
-    return cluster.run("ecos-broker", *words, "--db", cluster.work / "history.db", **options)
-
-
 def rank(cluster, lines, *flags):
     (cluster.work / "job.sh").write_text(f"#!/bin/bash\n{lines}\ntrue\n")
-    return json.loads(broker(cluster, "rank", "job.sh", "--json", *flags, check=False).stdout)["tasks"][0]
+    return json.loads(cluster.broker("rank", "job.sh", "--json", *flags, check=False).stdout)["tasks"][0]
 
 
 def wrap(cluster, name, text):
@@ -50,7 +46,7 @@ def test_reservations_and_maintenance(slurm):
 def test_a_hidden_queue_is_not_taken_for_an_empty_one(slurm):
     cluster = slurm(slurm="PrivateData=jobs\nPartitionName=main Nodes=ALL Default=YES")
     rows = [f"{n}|alpha|u|{1700000000 + n * 60}|{1700000001 + n * 60}|{1700000030 + n * 60}|4" for n in range(1, 2000)]
-    broker(cluster, "import", "-", input="\n".join(["JobID|Cluster|User|Submit|Start|End|NCPUS", *rows]))
+    cluster.broker("import", "-", input="\n".join(["JobID|Cluster|User|Submit|Start|End|NCPUS", *rows]))
     cluster.submit("sleep 1000", "-N2", "--exclusive", "-t", 60)
     wait_for(lambda: cluster.run("squeue", "-h", "-t", "R").stdout)
     (cluster.work / "job.sh").write_text("#!/bin/sh\n#SBATCH -t5\n")
@@ -73,10 +69,10 @@ def test_without_a_sites_file_the_shared_records_count(slurm):
     # Slurm purges only once a minute, so this squeue forgets for it. The records still tell how the job ended.
     (cluster.work / "job.sh").write_text("#!/bin/sh\nsleep 1; exit 3\n")
     write_yaml(cluster.work / "sites.yaml", {"sites": [{"name": "alpha", "slurm": "local", "records": str(cluster.shared)}]})
-    broker(cluster, "submit", "job.sh", "--sites", "sites.yaml")
+    cluster.broker("submit", "job.sh", "--sites", "sites.yaml")
     wait_for(lambda: len(read_records(cluster.shared)) == 2)
     wrap(cluster, "squeue", "")
-    (task,) = json.loads(broker(cluster, "status", "job.sh", "--json").stdout)["tasks"]
+    (task,) = json.loads(cluster.broker("status", "job.sh", "--json").stdout)["tasks"]
     assert (task["state"], task["exit_status"]) == ("FAILED", 3)
 
 
@@ -92,16 +88,16 @@ touch ready
 while sleep 0.1; do :; done
 """
     )
-    job = json.loads(broker(cluster, "submit", "leg.sh", "--json").stdout)["tasks"][0]["job"]
+    job = json.loads(cluster.broker("submit", "leg.sh", "--json").stdout)["tasks"][0]["job"]
     wait_for((cluster.work / "ready").exists)
     cluster.run("scancel", "--batch", "--signal=TERM", job)
     cluster.wait_until_idle()
     assert (cluster.work / "legs").read_text() == "2\n2\n"
-    assert json.loads(broker(cluster, "status", "leg.sh", "--json").stdout)["tasks"][0]["exit_status"] == 200
+    assert json.loads(cluster.broker("status", "leg.sh", "--json").stdout)["tasks"][0]["exit_status"] == 200
 
     (cluster.work / "dos.sh").write_bytes(b"\xef\xbb\xbf#!/bin/sh\r\n#SBATCH\xc2\xa0-n2 -M alpha\r\necho $SLURM_NTASKS >dos\r\n")
-    assert "as it is saved" in broker(cluster, "submit", "dos.sh").stderr
-    broker(cluster, "status", "dos.sh", "--wait")
+    assert "as it is saved" in cluster.broker("submit", "dos.sh").stderr
+    cluster.broker("status", "dos.sh", "--wait")
     assert (cluster.work / "dos").read_text() == "2\n"
 
 
@@ -114,13 +110,13 @@ def test_percent_signs_components_and_federations(slurm):
         "#!/bin/sh\n#SBATCH -n1 -pb\n#SBATCH hetjob\n#SBATCH -n2 -pa\necho $SLURM_JOB_NODELIST_HET_GROUP_1\n"
     )
     for name in ["job.qcg", "job.sh"]:
-        broker(cluster, "submit", name, "--sites", "sites.yaml")
-        broker(cluster, "status", name, "--wait")
+        cluster.broker("submit", name, "--sites", "sites.yaml")
+        cluster.broker("status", name, "--wait")
     assert (cluster.work / "out.2").read_text().startswith("hello\n")
     assert next(cluster.work.glob("100%j/job.sh*/job.sh/slurm-*.out")).read_text().startswith("n1\n")
 
     wrap(cluster, "scontrol", 'case $* in *federation) echo "Federation: all" ;; *) exec /usr/bin/scontrol "$@" ;; esac')
-    (task,) = json.loads(broker(cluster, "submit", "job.qcg", "--dry-run", "--json").stdout)["tasks"]
+    (task,) = json.loads(cluster.broker("submit", "job.qcg", "--dry-run", "--json").stdout)["tasks"]
     assert "--clusters=alpha" in task["command"]
 
 
@@ -137,8 +133,8 @@ def test_a_workflow_is_resumed_where_it_failed(slurm):
     def run_flow(text, *flags):
         (cluster.work / "ran").write_text("")
         (cluster.work / "flow").write_text(text)
-        broker(cluster, "submit", "flow", "--sites", "sites.yaml", *flags)
-        status = broker(cluster, "status", "flow", "--wait", check=False)
+        cluster.broker("submit", "flow", "--sites", "sites.yaml", *flags)
+        status = cluster.broker("status", "flow", "--wait", check=False)
         return status, sorted((cluster.work / "ran").read_text().split())
 
     status, ran = run_flow(flow)

@@ -7,7 +7,7 @@ import subprocess
 from harness import SHARED, SOURCE, end, free_port, run, small, wait_for, write_yaml
 
 
-def serve_ssh(folder, cleanup, cluster):
+def serve_ssh(folder, cleanup, cluster, settings=""):
     """Starts an sshd on loopback whose logins land in the cluster, and returns the command that reaches it."""
     for key in ["host", "user"]:
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key)
@@ -16,7 +16,7 @@ def serve_ssh(folder, cleanup, cluster):
     (folder / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\nPidFile none\n"
         "StrictModes no\nPasswordAuthentication no\nPermitRootLogin prohibit-password\nUsePAM yes\n"
-        f'ForceCommand cd {cluster.work} && exec {cluster.login[0]} login sh -c "$SSH_ORIGINAL_COMMAND"\n'
+        f'ForceCommand cd {cluster.work} && exec {cluster.login[0]} login sh -c "$SSH_ORIGINAL_COMMAND"\n{settings}'
     )
     start = f"mount -t tmpfs -o mode=755 x /run; mkdir /run/sshd; exec /usr/sbin/sshd -D -f {folder}/sshd_config"
     cleanup.callback(end, subprocess.Popen(["unshare", "-m", "sh", "-c", start]))

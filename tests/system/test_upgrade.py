@@ -2,6 +2,7 @@
 import json
 import os
 import pathlib
+import shutil
 import socket
 import subprocess
 
@@ -85,3 +86,15 @@ def test_its_daemons_replies_are_understood(folder, command, told):
             connection.makefile().readline()
             connection.sendall((RELEASED / f"{command[0]}.json").read_bytes())
         assert told in client.communicate()[0] and client.returncode == 0
+
+
+def test_its_history_and_submissions_open_whole(folder):
+    shutil.copytree(RELEASED / "broker", folder, dirs_exist_ok=True)
+    flags = ["--db", folder / "history.db", "--json"]
+    ranked = run("ecos-broker", "rank", folder / "job.sh", "--sites", folder / "sites.yaml", *flags).stdout
+    (row,), (old,) = (json.loads(text)["tasks"][0]["ranking"] for text in (ranked, (folder / "rank.json").read_text()))
+    assert row["run_source"] == "records" and all(row[key] == old[key] for key in ["energy_j", "run_s", "core_hours"])
+    assert json.loads(run("ecos-broker", "import", folder / "sacct.txt", *flags).stdout)["sources"][0]["known"] == 3
+    for _ in range(2):
+        shown = json.loads(run("ecos-broker", "status", "flow", *flags).stdout)
+        assert shown == json.loads((folder / "status.json").read_text())

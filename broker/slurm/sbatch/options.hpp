@@ -19,6 +19,10 @@ struct Option {
 };
 using Options = std::vector<Option>;
 
+inline Option constraint_option(const std::string& features) { return {"constraint", features}; }
+inline Option name_option(const std::string& name) { return {"job-name", name}; }
+inline Option hold_option() { return {"hold"}; }
+
 /// The name of the entry that stands between the components of a heterogeneous job.
 constexpr std::string_view component_break = "hetjob";
 

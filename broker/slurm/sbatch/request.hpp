@@ -54,7 +54,6 @@ struct Request {
   void one_task_per_core() { set("ntasks-per-core", "1"); }
   void one_task_per_socket() { set("ntasks-per-socket", "1"); }
   void overcommit() { set("overcommit", std::nullopt); }
-  void hold() { set("hold", std::nullopt); }
   void ignore_foreign_directives() { set("ignore-pbs", std::nullopt); }
   void end_if_a_parent_fails() { set("kill-on-invalid-dep", "yes"); }
   void set_nice(int nice) { set("nice", std::to_string(nice)); }

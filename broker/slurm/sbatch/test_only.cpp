@@ -79,7 +79,12 @@ Result<> make_trial_true(Request& request, const Request& own, const Partition& 
   }
   const double per_node = memory_in(own, "mem");
   const double per_cpu = memory_in(own, "mem-per-cpu");
-  if (partition.most_mib_a_node > 0 && per_node > static_cast<double>(partition.most_mib_a_node))
+  const std::int64_t spread =
+      own.node_counts.empty() ? 1 : (own.tasks + own.node_counts.back() - 1) / own.node_counts.back();
+  const auto node_cpus = static_cast<double>(std::max({own.tasks_per_node, spread, std::int64_t{1}}) *
+                                             std::max<std::int64_t>(own.cpus_per_task, 1));
+  if (partition.most_mib_a_node > 0 &&
+      std::max(per_node, per_cpu * node_cpus) > static_cast<double>(partition.most_mib_a_node))
     return fail("the partition {} gives a job at most {} MiB a node", quote(partition.name), partition.most_mib_a_node);
   const auto most = static_cast<double>(partition.most_mib_a_cpu);
   const auto cpus_for = [&](double memory) { return std::llround(std::min(std::ceil(memory / most), 1e6)); };

@@ -1,0 +1,3 @@
+ecos_library(
+  SOURCES health.cpp
+  USES broker/sites)

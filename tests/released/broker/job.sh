@@ -1,0 +1,3 @@
+#!/bin/sh
+#SBATCH -J solver -N1 --exclusive -t 240
+./solver
