@@ -211,9 +211,9 @@ std::string utilisation_svg(const Schedule& schedule, const PilotAccount& accoun
     const Seconds from = width * static_cast<double>(bin);
     const auto* const leading = std::max_element(parts.begin() + 1, parts.end());
     const auto phase = *leading > Seconds(0) ? static_cast<std::size_t>(leading - parts.begin()) : 0;
+    const double share = (parts[0] + parts[1] + parts[2] + parts[3]) / capacity_between(account, from, from + width);
     plot.series.at(phase < 2 ? 1 - phase : phase)
-        .points.push_back({(from + width / 2).count(), 100 * (parts[0] + parts[1] + parts[2] + parts[3]) /
-                                                           capacity_between(account, from, from + width)});
+        .points.push_back({(from + width / 2).count(), 100 * std::min(share, 1.0)});
   }
   return plot.to_svg();
 }

@@ -26,9 +26,20 @@ def start_cluster(slurm, folder, chance):
         gres = " Gres=card:2" if node == "n3" or chance.random() < 0.3 else ""
         (folder / name / node / "node.extra").write_text(f"RealMemory={chance.choice([4000, 16000])}{gres}")
     (folder / name / "gres.conf").write_text("")
-    select = chance.choice(["CR_Core_Memory", "CR_CPU_Memory", "CR_Socket_Memory", "CR_Core_Memory,CR_ONE_TASK_PER_CORE"])
+    select = chance.choice(
+        ["CR_Core_Memory", "CR_CPU_Memory", "CR_Socket_Memory", "CR_Core_Memory,CR_ONE_TASK_PER_CORE"]
+    )
     lines = ["GresTypes=card", f"SelectTypeParameters={select}", "DefMemPerCPU=100"]
-    traits = ["Hidden=YES", "OverSubscribe=EXCLUSIVE", "MaxTime=10", "MaxNodes=1", "MaxMemPerCPU=1000", "MaxMemPerNode=6000", "", ""]
+    traits = [
+        "Hidden=YES",
+        "OverSubscribe=EXCLUSIVE",
+        "MaxTime=10",
+        "MaxNodes=1",
+        "MaxMemPerCPU=1000",
+        "MaxMemPerNode=6000",
+        "",
+        "",
+    ]
     for partition in "abc":
         nodes = ",".join(sorted(chance.sample(list(machines), chance.choice([1, 2, 2, 3]))))
         lines.append(f"PartitionName={partition} Nodes={nodes} {chance.choice(traits)}")
@@ -96,7 +107,12 @@ def compare_script(cluster, script, types):
             seen[name] = with_sbatch(cluster, *types[name]) if name in types and "-C" not in script else None
         if seen[name] and "--exclude" not in script or name in running:
             minutes = int(next(line for line in seen[name] if line.startswith("TimeLimit=")).split(":")[1])
-            assert round(row["core_hours"] * 60, 6) == cpus_in(seen[name]) * minutes, (script.split("trap")[0], name, cpus_in(seen[name]), row["placements"])
+            assert round(row["core_hours"] * 60, 6) == cpus_in(seen[name]) * minutes, (
+                script.split("trap")[0],
+                name,
+                cpus_in(seen[name]),
+                row["placements"],
+            )
     if rows and (best := next(iter(rows))) in running:
         submitted = in_login_shell(cluster, "ecos-broker", "submit", "job.sh", "--again", *database)
         assert submitted.returncode == 0, submitted.stderr

@@ -68,7 +68,9 @@ def test_without_a_sites_file_the_shared_records_count(slurm):
 
     # Slurm purges only once a minute, so this squeue forgets for it. The records still tell how the job ended.
     (cluster.work / "job.sh").write_text("#!/bin/sh\nsleep 1; exit 3\n")
-    write_yaml(cluster.work / "sites.yaml", {"sites": [{"name": "alpha", "slurm": "local", "records": str(cluster.shared)}]})
+    write_yaml(
+        cluster.work / "sites.yaml", {"sites": [{"name": "alpha", "slurm": "local", "records": str(cluster.shared)}]}
+    )
     cluster.broker("submit", "job.sh", "--sites", "sites.yaml")
     wait_for(lambda: len(read_records(cluster.shared)) == 2)
     wrap(cluster, "squeue", "")
@@ -95,7 +97,9 @@ while sleep 0.1; do :; done
     assert (cluster.work / "legs").read_text() == "2\n2\n"
     assert json.loads(cluster.broker("status", "leg.sh", "--json").stdout)["tasks"][0]["exit_status"] == 200
 
-    (cluster.work / "dos.sh").write_bytes(b"\xef\xbb\xbf#!/bin/sh\r\n#SBATCH\xc2\xa0-n2 -M alpha\r\necho $SLURM_NTASKS >dos\r\n")
+    (cluster.work / "dos.sh").write_bytes(
+        b"\xef\xbb\xbf#!/bin/sh\r\n#SBATCH\xc2\xa0-n2 -M alpha\r\necho $SLURM_NTASKS >dos\r\n"
+    )
     assert "as it is saved" in cluster.broker("submit", "dos.sh").stderr
     cluster.broker("status", "dos.sh", "--wait")
     assert (cluster.work / "dos").read_text() == "2\n"
@@ -115,14 +119,18 @@ def test_percent_signs_components_and_federations(slurm):
     assert (cluster.work / "out.2").read_text().startswith("hello\n")
     assert next(cluster.work.glob("100%j/job.sh*/job.sh/slurm-*.out")).read_text().startswith("n1\n")
 
-    wrap(cluster, "scontrol", 'case $* in *federation) echo "Federation: all" ;; *) exec /usr/bin/scontrol "$@" ;; esac')
+    wrap(
+        cluster, "scontrol", 'case $* in *federation) echo "Federation: all" ;; *) exec /usr/bin/scontrol "$@" ;; esac'
+    )
     (task,) = json.loads(cluster.broker("submit", "job.qcg", "--dry-run", "--json").stdout)["tasks"]
     assert "--clusters=alpha" in task["command"]
 
 
 def test_a_workflow_is_resumed_where_it_failed(slurm):
     cluster = slurm()
-    write_yaml(cluster.work / "sites.yaml", {"sites": [{"name": "alpha", "slurm": "local", "work_dir": str(cluster.work)}]})
+    write_yaml(
+        cluster.work / "sites.yaml", {"sites": [{"name": "alpha", "slurm": "local", "work_dir": str(cluster.work)}]}
+    )
     flow = f"""echo $TASK_ID$DRMAA_ARRAY_TASK_ID >>{cluster.work}/ran
 #QCG task=first\necho made >made
 #QCG task=broken\n#QCG extends=first\ncat missing

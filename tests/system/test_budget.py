@@ -26,7 +26,7 @@ def test_the_default_policy_saves_within_its_budget(boot):
         assert 1 - grown("ecos_energy_joules") / grown("ecos_estimated_uncapped") == pytest.approx(saving, abs=0.05)
         return saving
 
-    # How long the governor needs to unlearn the last workload depends on the host's timing. The budget holds throughout.
+    # The time to unlearn the last workload depends on the host's timing. The budget holds throughout.
     wait_for(lambda: saving_of_a_run() > 0.25, timeout=40)
 
 

@@ -10,7 +10,9 @@ LINE = re.compile(rf"[\w -]+ (OK|WARNING|CRITICAL|UNKNOWN) - [^|\n]+( \| {VALUE}
 
 
 def answer(result):
-    assert LINE.fullmatch(result.stdout)[1] == ["OK", "WARNING", "CRITICAL", "UNKNOWN"][result.returncode], result.stdout
+    assert (
+        LINE.fullmatch(result.stdout)[1] == ["OK", "WARNING", "CRITICAL", "UNKNOWN"][result.returncode]
+    ), result.stdout
     return result.returncode, result.stdout
 
 

@@ -61,14 +61,18 @@ def test_tasks_run_as_steps_and_only_the_unfinished_run_again(slurm):
 
 def test_a_crash_and_a_time_limit_lose_nothing_and_run_nothing_twice(slurm):
     cluster = slurm()
-    micro = json.dumps(task("micro", "echo ${it} >>ran; [ ${it} = 0 ] || flock -n lock${it} sh gate", iteration={"stop": 3}))
+    micro = json.dumps(
+        task("micro", "echo ${it} >>ran; [ ${it} = 0 ] || flock -n lock${it} sh gate", iteration={"stop": 3})
+    )
     (cluster.work / "micro.json").write_text(micro)
     (cluster.work / "gate").write_text("echo >>entered; until [ -e open ]; do sleep 0.1; done")
     write_requests(cluster.work, task("macro", "ecos-broker pilot-add micro.json && ecos-broker pilot-wait"))
-    until_entered = 'until [ "$(cat entered 2>/dev/null | wc -l)" = {} ] && [ $(grep -c EXECUTING *.pilot/journal) = {} ]'
+    until_entered = (
+        'until [ "$(cat entered 2>/dev/null | wc -l)" = {} ] && [ $(grep -c EXECUTING *.pilot/journal) = {} ]'
+    )
     script = f"""
-        {pilot_command()} & {until_entered.format(2, 4)} && grep -q SUCCEED *.pilot/journal; do sleep 0.1; done; kill -KILL $!
-        wait
+        {pilot_command()} & {until_entered.format(2, 4)} && grep -q SUCCEED *.pilot/journal; do sleep 0.1; done
+        kill -KILL $!; wait
         {pilot_command()} & {until_entered.format(4, 7)}; do sleep 0.1; done; kill -TERM $!
         wait; cp result.json stopped.json; touch open
         {pilot_command()}"""
@@ -80,7 +84,9 @@ def test_a_crash_and_a_time_limit_lose_nothing_and_run_nothing_twice(slurm):
 
 def test_a_task_cancels_others_and_idle_nodes_go_back(slurm):
     cluster = slurm()
-    (cluster.work / "more.json").write_text(json.dumps([task("spare", "touch began; sleep 1000", iteration={"stop": 9})]))
+    (cluster.work / "more.json").write_text(
+        json.dumps([task("spare", "touch began; sleep 1000", iteration={"stop": 9})])
+    )
     (cluster.work / "huge.json").write_text(json.dumps(task("huge", "true", resources={"numCores": 8})))
     script = """ecos-broker pilot-add more.json; until [ -e began ]; do sleep 0.1; done
         ecos-broker pilot-cancel spare; ecos-broker pilot-wait spare || echo unsuccessful
@@ -111,9 +117,17 @@ def test_the_multiscale_example_is_planned_submitted_and_passes_three_phases(slu
     cluster = slurm().start_daemons()
     shutil.copytree(SOURCE / "broker/examples/multiscale", cluster.work, dirs_exist_ok=True)
     cluster.work.chmod(0o777)
-    write_yaml(cluster.work / "sites.yaml", {"sites": [{"name": "alpha", "slurm": "local", "work_dir": str(cluster.work)}]})
+    write_yaml(
+        cluster.work / "sites.yaml", {"sites": [{"name": "alpha", "slurm": "local", "work_dir": str(cluster.work)}]}
+    )
     assert "no measurements of micro" in cluster.broker("plan", "multiscale.xml", "--xml", "plans.xml").stdout
-    cluster.broker("submit", "plans.xml", "--sites", "sites.yaml", env=os.environ | {"ECOS_BROKER_DB": str(cluster.work / "history.db")})
+    cluster.broker(
+        "submit",
+        "plans.xml",
+        "--sites",
+        "sites.yaml",
+        env=os.environ | {"ECOS_BROKER_DB": str(cluster.work / "history.db")},
+    )
     cluster.broker("status", "bar", "--wait")
     said = (cluster.work / "macro.out").read_text().splitlines()
     assert [int(line.split()[5]) for line in said[:5]] == [0, 12, 18, 21, 23] and said[5].startswith("mean stress")

@@ -30,7 +30,9 @@ def start_solver(cluster, declaration=DECLARED, on_signal=SAVE, progress="3%", f
 
 def teach(cluster, name, node, partition):
     """The history says that the solver takes ten seconds there."""
-    text = f"JobID|Cluster|JobName|NNodes|NCPUS|ElapsedRaw|NodeList|Partition\n1|{name}|solver|1|4|10|{node}|{partition}\n"
+    text = (
+        f"JobID|Cluster|JobName|NNodes|NCPUS|ElapsedRaw|NodeList|Partition\n1|{name}|solver|1|4|10|{node}|{partition}\n"
+    )
     cluster.broker("import", "-", input=text)
 
 
@@ -79,7 +81,10 @@ def test_a_job_that_does_not_save_its_state_is_not_lost(slurm):
 def test_a_move_to_another_site_that_is_cut_short_is_undone(slurm, folder):
     near, far = slurm("near", slurm="PartitionName=slow Nodes=n1 Default=YES").start_daemons(), slurm("far")
     teach(near, "far", "n1", "main")
-    sites = [{"name": each.folder.name, "slurm": list(map(str, each.login)), "work_dir": str(each.work)} for each in (near, far)]
+    sites = [
+        {"name": each.folder.name, "slurm": list(map(str, each.login)), "work_dir": str(each.work)}
+        for each in (near, far)
+    ]
     write_yaml(folder / "sites.yaml", {"sites": sites})
     (near.work / "input").write_text("mesh\n")
     job = start_solver(near, declaration=DECLARED + " copy=input")
@@ -137,15 +142,21 @@ def test_connect_passes_every_byte_and_opens_a_terminal(slurm, folder, cleanup):
     cluster = slurm().start_daemons()
     (folder / "banner").write_text("Welcome\n")
     ssh = serve_ssh(folder, cleanup, cluster, f"Banner {folder}/banner\n")
-    (cluster.work / "requests.json").write_text('[{"name": "inner", "execution": {"script": "touch here; sleep 1000", "wd": "deep"}}]')
+    (cluster.work / "requests.json").write_text(
+        '[{"name": "inner", "execution": {"script": "touch here; sleep 1000", "wd": "deep"}}]'
+    )
     (cluster.work / "flow").write_text(
         f"#QCG task=a\n#QCG nodes=1\nsleep 1000\n#QCG task=b\necos-broker pilot {cluster.work}/requests.json --db db\n"
     )
     data = bytes(range(256)) * 400 + b"$no line end"
     for name, way, front in [("far", ssh, []), ("near", "local", cluster.login)]:
-        write_yaml(folder / "sites.yaml", {"sites": [{"name": name, "slurm": way, "work_dir": str(cluster.work / name)}]})
+        write_yaml(
+            folder / "sites.yaml", {"sites": [{"name": name, "slurm": way, "work_dir": str(cluster.work / name)}]}
+        )
         flags = ["--db", folder / name / "history.db"]
-        submitted = run(*front, "ecos-broker", "submit", cluster.work / "flow", "--sites", folder / "sites.yaml", *flags, "--json")
+        submitted = run(
+            *front, "ecos-broker", "submit", cluster.work / "flow", "--sites", folder / "sites.yaml", *flags, "--json"
+        )
         tasks = {task["id"]: task for task in json.loads(submitted.stdout)["tasks"]}
         wait_for(lambda: list((cluster.work / name).glob("*/b/deep/here")))
         connect = [*front, "ecos-broker", "connect", *flags]
