@@ -19,7 +19,7 @@ Result<double> sum_of_terms(std::string_view text, std::initializer_list<Unit> u
   for (std::size_t i = 1; i <= text.size(); ++i) {
     const auto last = static_cast<unsigned char>(text[i - 1]);
     const bool after_unit = last == ' ' || (std::isalpha(last) != 0 && std::tolower(last) != 'e');
-    if (i < text.size() && !(after_unit && text[i] >= '0' && text[i] <= '9')) continue;
+    if (i < text.size() && (!after_unit || text[i] < '0' || text[i] > '9')) continue;
     sum += ECOS_TRY(parse_with_unit(text.substr(start, i - start), units, "1s or 250ms"));
     start = i;
   }

@@ -99,9 +99,8 @@ void read_iteration(const Keys& keys, PilotJob& job) {
   if (!job.values.empty() && (stop || job.first != 0))
     keys.refuse("iteration", "has values beside start or stop; keep one");
   if (job.count < 1 || job.count > most_pilot_tasks)
-    keys.refuse("iteration",
-                fmt::format("must give 1 to {} tasks; write {{\"stop\": 10}} or {{\"values\": [\"a\", \"b\"]}}",
-                            most_pilot_tasks));
+    keys.refuse("iteration", fmt::format(R"(must give 1 to {} tasks; write {{"stop": 10}} or {{"values": ["a", "b"]}})",
+                                         most_pilot_tasks));
 }
 
 void read_execution(const Keys& job_keys, PilotJob& job) {
@@ -166,9 +165,8 @@ void check_request(const Json& json, std::size_t number, Words& faults, Words& r
   } else if (std::ranges::count(queries, kind) > 0) {
     remarks.push_back(fmt::format("{}{} is passed over; the table at the end has the states", keys.place, kind));
   } else if (kind != "control" || keys.text("command") != "finishAfterAllTasksDone") {
-    keys.refuse(kind == "control" ? keys.text("command")
-                : kind.empty()    ? to_text(json).substr(0, 40)
-                                  : kind,
+    const std::string named = kind == "control" ? keys.text("command") : kind;
+    keys.refuse(named.empty() ? to_text(json).substr(0, 40) : named,
                 "is not supported; use submit, and control with finishAfterAllTasksDone");
   }
 }
@@ -209,7 +207,7 @@ Result<std::vector<PilotJob>> parse_requests(std::string_view bytes, const std::
       faults.emplace_back(R"(it must be a list of requests, such as [{"request": "submit", "jobs": [...]}])");
   } catch (const std::exception& error) {
     const std::string_view why = error.what();
-    const bool pasted = why.find("\xC2") != std::string_view::npos || why.find("\xE2") != std::string_view::npos;
+    const bool pasted = why.find_first_of("\xC2\xE2") != std::string_view::npos;
     return bad_input("{}: not valid JSON: {}{}", name, printable(why.substr(why.find(']') + 1, 300)),
                      pasted ? "; look for a no-break space or a curly quote there" : "");
   }

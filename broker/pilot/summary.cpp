@@ -82,6 +82,31 @@ void print_with_tasks(const Json& head, const Schedule& schedule,
 
 Json phase_json(const PilotTask& task) { return task.phase > 0 ? Json(task.phase) : Json(); }
 
+Json task_json(const TaskGraph& graph, TaskIndex index, std::optional<Energy> energy) {
+  const PilotTask& task = graph.tasks[index];
+  return {{"name", graph.name_of(index)},
+          {"cores", task.cores > 0 ? Json(task.cores) : Json()},
+          {"state", task_state_names.of(task.state)},
+          {"earlier", task.inherited},
+          {"phase", phase_json(task)},
+          {"step", task.step},
+          {"start_s", task.start},
+          {"elapsed_s", task.start ? Json(task.elapsed) : Json()},
+          {"exit_status", task.exit_status},
+          {"energy_j", energy}};
+}
+
+std::string sums_table(const TaskGraph& graph, const std::vector<TaskSum>& rows, const TaskSum& all) {
+  Table table({"JOB", ">TASKS", ">SUCCEED", ">FAILED", ">CANCELED", ">OMITTED", ">QUEUED", ">CORE-HOURS", ">ENERGY"});
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const bool rest = i + 1 == rows.size() && graph.jobs.size() > rows.size();
+    if (rows[i].tasks > 0)
+      table.add(rows[i].row(rest ? fmt::format("({} more)", graph.jobs.size() - i) : graph.jobs[i].name));
+  }
+  table.add(all.row("(all)"));
+  return table.to_string();
+}
+
 }  // namespace
 
 void print_pilot_summary(const Schedule& schedule, const PilotAccount& account, bool json) {
@@ -116,30 +141,13 @@ void print_pilot_summary(const Schedule& schedule, const PilotAccount& account, 
                     {"steps", account.steps},
                     {"given_back", account.given_back}};
     print_with_tasks(head, schedule, [&](TaskIndex index) -> std::optional<Json> {
-      const PilotTask& task = graph.tasks[index];
-      if (graph.job_of(index).replaced) return std::nullopt;
-      return Json{{"name", graph.name_of(index)},
-                  {"cores", task.cores > 0 ? Json(task.cores) : Json()},
-                  {"state", task_state_names.of(task.state)},
-                  {"earlier", task.inherited},
-                  {"phase", phase_json(task)},
-                  {"step", task.step},
-                  {"start_s", task.start},
-                  {"elapsed_s", task.start ? Json(task.elapsed) : Json()},
-                  {"exit_status", task.exit_status},
-                  {"energy_j", energy_of(task)}};
+      return graph.job_of(index).replaced ? std::nullopt
+                                          : std::optional(task_json(graph, index, energy_of(graph.tasks[index])));
     });
     return;
   }
-  Table table({"JOB", ">TASKS", ">SUCCEED", ">FAILED", ">CANCELED", ">OMITTED", ">QUEUED", ">CORE-HOURS", ">ENERGY"});
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const bool rest = i + 1 == rows.size() && graph.jobs.size() > rows.size();
-    if (rows[i].tasks > 0)
-      table.add(rows[i].row(rest ? fmt::format("({} more)", graph.jobs.size() - i) : graph.jobs[i].name));
-  }
-  table.add(all.row("(all)"));
-  fmt::print("{}\nUtilisation: {} of {} cores for {}, in {} steps.\n", table.to_string(), show_percent(utilisation),
-             account.capacity.front().second, show(account.elapsed), account.steps);
+  fmt::print("{}\nUtilisation: {} of {} cores for {}, in {} steps.\n", sums_table(graph, rows, all),
+             show_percent(utilisation), account.capacity.front().second, show(account.elapsed), account.steps);
   if (all.inherited > 0)
     fmt::print("{} of the tasks ended in an earlier run; --again runs them once more.\n", all.inherited);
   if (!account.given_back.empty()) fmt::print("Given back: {}.\n", printable(join(account.given_back, ", ")));

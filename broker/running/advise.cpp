@@ -58,6 +58,14 @@ class SiteAdviser {
     return own;
   }
 
+  void add_advice_on_all(std::vector<AdvisedJob>& jobs) {
+    for (const slurm::ListedJob* job : own_running()) {
+      const auto advised = advice_on(job->id);
+      if (advised) jobs.push_back(**advised);
+      if (!advised) fmt::print(stderr, "ecos-broker: {}\n", advised.error().message);
+    }
+  }
+
   /// The user's own waiting jobs come first.
   void add_room_advice(std::vector<RoomAdvice>& all) {
     std::vector<slurm::ListedJob> waiting;
@@ -166,6 +174,15 @@ void print_advice(std::span<const AdvisedJob> jobs, std::span<const RoomAdvice> 
   if (!json) fmt::print("{}", parts.empty() ? "You have no running job.\n" : join(parts, "\n"));
 }
 
+Result<> apply_advice(AdvisedJob& advised, Knowledge& knowledge, const ChoiceOptions& choice) {
+  const Advice& advice = advised.advice;
+  if (advice.counsel == Counsel::unknown)
+    return fail("job {} was not moved, since too little is known", advised.job.details.id);
+  if (advice.counsel == Counsel::move)
+    advised.applied = ECOS_TRY(move_job(advised.job, advice.moves.front(), knowledge, choice));
+  return {};
+}
+
 }  // namespace
 
 Result<int> run_advise(const AdviseOptions& options) {
@@ -190,29 +207,17 @@ Result<int> run_advise(const AdviseOptions& options) {
     SiteAdviser adviser(site, ECOS_TRY(at(printable(site.site.name), slurm::list_jobs(site.shell()))), *knowledge,
                         choice);
     if (named) jobs.push_back(*ECOS_TRY(adviser.advice_on(named->details.id)));
-    for (const slurm::ListedJob* job : named ? std::vector<const slurm::ListedJob*>() : adviser.own_running()) {
-      const auto advised = adviser.advice_on(job->id);
-      if (advised) jobs.push_back(**advised);
-      if (!advised) fmt::print(stderr, "ecos-broker: {}\n", advised.error().message);
-    }
+    if (!named) adviser.add_advice_on_all(jobs);
     if (!options.apply) adviser.add_room_advice(room);
   }
   if (named && jobs.empty())
     return bad_input("the job runs at {}, which is none of the sites that answer; give its sites file with --sites",
                      quote(named->site));
 
-  Result<std::string> moved;
-  if (options.apply) {
-    AdvisedJob& advised = jobs.front();
-    const Advice& advice = advised.advice;
-    if (advice.counsel == Counsel::move) moved = move_job(advised.job, advice.moves.front(), *knowledge, choice);
-    if (advice.counsel == Counsel::unknown)
-      moved = fail("job {} was not moved, since too little is known", advised.job.details.id);
-    if (advice.counsel == Counsel::move && moved) advised.applied = *moved;
-  }
+  const Result<> moved = options.apply ? apply_advice(jobs.front(), *knowledge, choice) : Result<>();
   print_advice(jobs, room, options.json);
   std::fflush(stdout);
-  return moved.map([](const std::string&) { return 0; });
+  return moved.map([] { return 0; });
 }
 
 }  // namespace ecos::broker

@@ -13,6 +13,7 @@
 #include "ecos/files/scratch_folder.hpp"
 
 namespace ecos::broker {
+namespace {
 
 /// Field names are the JSON keys.
 struct OpenMove {
@@ -27,8 +28,6 @@ struct OpenMove {
 };
 
 ECOS_JSON_FIELDS(inline, OpenMove, version, slurm, timeout_s, job, submission, committed)
-
-namespace {
 
 /// A checkpoint is new once the file has changed and then stood still for a second.
 constexpr std::string_view stamp_function = R"sh(cd "$1" || exit

@@ -67,11 +67,12 @@ void fill_availability(SiteState& state, std::span<const slurm::Reservation> res
       if (node.health == slurm::NodeHealth::up || node.in_maintenance) usable.push_back(node.name);
     }
     const std::vector<DateSpan> times = times_without_nodes(spells, usable);
-    for (const DateSpan& time : details.mixed ? std::vector<DateSpan>() : times) downtimes[time].push_back(type.name);
-    named_types += details.mixed ? 0 : 1;
     // Where a downtime says when the nodes come back, they count.
     type.nodes = up == 0 && !times.empty() ? std::ssize(usable) : up;
     if (details.state != "up") type.nodes = 0;
+    if (details.mixed) continue;
+    for (const DateSpan& time : times) downtimes[time].push_back(type.name);
+    ++named_types;
   }
   for (auto& [time, types] : downtimes) {
     if (types.size() == named_types) types.clear();

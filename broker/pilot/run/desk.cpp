@@ -1,6 +1,7 @@
 #include "ecos/broker/pilot/run/desk.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace ecos::broker {
 namespace {
@@ -91,7 +92,7 @@ bool Desk::take_requests() {
 void Desk::answer_waits() {
   const TaskGraph& graph = schedule_.graph;
   const std::size_t answered = std::erase_if(waits_, [&](const Wait& wait) {
-    if (!std::all_of(wait.tasks.rbegin(), wait.tasks.rend(), [&](TaskRange range) { return graph.has_ended(range); }))
+    if (!std::ranges::all_of(wait.tasks | std::views::reverse, [&](TaskRange range) { return graph.has_ended(range); }))
       return false;
     mailbox_.reply(wait.letter, tell_states(wait.tasks));
     return true;

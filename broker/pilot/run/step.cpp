@@ -69,7 +69,7 @@ void PilotStep::take_line(std::string_view line, News& news) {
     last_words_.clear();
   } else if (line.starts_with(ended_mark)) {
     news.task_status = static_cast<int>(to_integer(line.substr(ended_mark.size())).value_or(1));
-  } else if (!trim(line).empty() && !(id_ && line.starts_with("srun: ") && !last_words_.empty())) {
+  } else if (!trim(line).empty() && (!id_ || !line.starts_with("srun: ") || last_words_.empty())) {
     last_words_ = printable(trim(line).substr(0, 300));
   }
 }

@@ -45,7 +45,7 @@ Shares CorePool::on_one_node(const TaskShape& shape, double share) const {
   }
   if (best == nullptr) return {};
   // The node is split evenly among about as many tasks as it has shares for, and the first get what is left over.
-  const double room = static_cast<double>(best->free);
+  const auto room = static_cast<double>(best->free);
   const std::int64_t even = fixed ? 0 : std::llround(std::ceil(room / std::max(std::round(room / share), 1.0)));
   return {{best->name, std::clamp(even, shape.cores.least, shape.cores.most)}};
 }

@@ -60,7 +60,7 @@ class TaskGraph {
  public:
   /// All or nothing. A job may wait for earlier ones, and for those beside it. Gives the new tasks, among which some
   /// may be omitted already.
-  Result<TaskRange> add(std::vector<PilotJob> jobs, bool replaceable);
+  Result<TaskRange> add(std::vector<PilotJob> added, bool replaceable);
   /// Gives the tasks that have become ready. After anything but success, all that depend on it are omitted.
   std::vector<TaskIndex> end(TaskIndex index, TaskState state);
 

@@ -71,7 +71,7 @@ std::optional<TaskStart> Schedule::next() {
   std::ranges::sort(heads);
   for (const auto& [priority, shape] : heads) {
     // No task takes the least cores of the others.
-    const double own_least = static_cast<double>(shape->least_cores());
+    const auto own_least = static_cast<double>(shape->least_cores());
     const double share = shape->is_fixed() ? 0 : std::min(available / flexible, available - least + own_least);
     Shares shares = cores.find(*shape, share);
     if (shares.empty()) continue;

@@ -31,7 +31,8 @@ std::vector<Share> shares_in(const Fields& job, std::string_view shown_nodes) {
       const auto known = threads.find(node);
       std::set<std::int64_t> cores;
       for (const auto cpu : cpus)
-        cores.insert(cpu / (known == threads.end() ? 1 : std::max<std::int64_t>(known->second, 1)));
+        cores.insert(static_cast<std::int64_t>(cpu) /
+                     (known == threads.end() ? 1 : std::max<std::int64_t>(known->second, 1)));
       shares.push_back({node, std::ssize(cores)});
     }
   }
