@@ -34,10 +34,11 @@ BuildRequires: gcc-toolset-12-gcc-c++ gcc-toolset-12-annobin-plugin-gcc
 %else
 BuildRequires: gcc-c++ >= 11, libstdc++-static
 %endif
-BuildRequires: cmake >= 3.20, make, kernel-tools-libs-devel, date-devel, libcsv-devel, sqlitecpp-devel
+BuildRequires: cmake >= 3.20, make, kernel-tools-libs-devel, libcsv-devel
 BuildRequires: pkgconfig(hwloc) >= 2.1, pkgconfig(libmicrohttpd), pkgconfig(libsystemd), pkgconfig(sqlite3) >= 3.26
 BuildRequires: pkgconfig(yaml-cpp) >= 0.6.3
 %if %{with system_libraries}
+BuildRequires: date-devel, sqlitecpp-devel
 BuildRequires: cli11-devel >= 2.1, expected-devel, fmt-devel >= 8.1, json-devel >= 3.11, prometheus-cpp-devel
 %endif
 %if %{with slurm} && ! %{defined slurm_prefix}
