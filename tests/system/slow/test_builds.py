@@ -39,6 +39,10 @@ def link_own_headers(folder):
             (folder / path.name).symlink_to(path)
 
 
+def compile_missing_variable(folder):
+    run("gcc", "-c", "-xc", "-", "-o", folder / "variable.o", input="char __libc_single_threaded;")
+
+
 def system_tests(build, *names):
     """Those of the quick suite, on another build."""
     command = ["pytest-3", "-q", "-p", "no:cacheprovider", *names]
@@ -51,13 +55,15 @@ def test_with_the_oldest_tools_and_libraries(root):
     systemd = unpacked("bullseye", "libsystemd-dev", "libsystemd0")
     headers = f"-isystem {systemd}/include -isystem {once('old-headers', link_own_headers, OWN_HEADERS)}"
     search = f"{libraries}/lib:{tools}/lib"
+    # Debian's SQLiteCpp is static, and reads a variable that came with glibc 2.32.
+    glibc = once("old-glibc", compile_missing_variable) / "variable.o"
     flags = [
         f"-DCMAKE_C_COMPILER={tools}/bin/x86_64-conda-linux-gnu-gcc",
         f"-DCMAKE_CXX_COMPILER={tools}/bin/x86_64-conda-linux-gnu-g++",
         f"-DCMAKE_C_FLAGS={headers}",
         f"-DCMAKE_CXX_FLAGS={headers}",
         # This machine's libraries were built for its newer C library.
-        f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined,-rpath,{search}",
+        f"-DCMAKE_EXE_LINKER_FLAGS={glibc} -Wl,--allow-shlib-undefined,-rpath,{search}",
         f"-DCMAKE_PREFIX_PATH={libraries}",
         "-DCMAKE_LIBRARY_ARCHITECTURE=x86_64-linux-gnu",
         f"-Dpkgcfg_lib_systemd_systemd={next(systemd.glob('lib/*/libsystemd.so.0'))}",
