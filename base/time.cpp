@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "ecos/base/parse.hpp"
 #include "ecos/base/text.hpp"
 
 namespace ecos {

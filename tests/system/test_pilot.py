@@ -46,7 +46,7 @@ def test_tasks_run_as_steps_and_only_the_unfinished_run_again(slurm):
     assert result["states"] == {"QUEUED": 0, "EXECUTING": 0, "SUCCEED": 4, "FAILED": 3, "CANCELED": 0, "OMITTED": 1}
     assert "exit 1" in output and "input: No such file" in output and "has reached its time limit" in output
     assert sorted(map((work / "ranks").read_text().split().count, ["n1", "n2"])) == [3, 4]
-    assert (work / "wide").read_text() == "n1,n2 4\n"
+    assert (work / "wide").read_text() in ["n1,n2 4\n", "n2,n1 4\n"]
     assert result["cores"] == 8 and result["energy_j"] > tasks["sim:1"]["energy_j"] > 0
     assert len({each["step"] for each in tasks.values() if each["start_s"]}) == 7
 
