@@ -32,7 +32,14 @@ std::string why_never_started(const KernelTarget& target) {
     if (std::ranges::none_of(members, [&](std::size_t index) { return target.site.survey.nodes[index].name == name; }))
       return fmt::format("it names the node {}, which is not of the type {}", quote(name), quote(target.type.name));
   }
-  if (asked.node_counts.empty() || asked.node_counts.back() >= partition->min_nodes) return "";
+  if (asked.node_counts.empty()) return "";
+  // Slurm holds the upper end of a range against the limit, though fewer nodes would do.
+  const std::int64_t most = std::min(asked.node_counts.back(), asked.tasks > 0 ? asked.tasks : INT64_MAX);
+  if (asked.node_counts.size() > 1 && most > partition->max_nodes.value_or(most) &&
+      !target.site.survey.overriding_qos.contains(asked.qos()))
+    return fmt::format("its range of nodes ends at {}, and the partition {} allows at most {}", most,
+                       quote(partition->name), *partition->max_nodes);
+  if (asked.node_counts.back() >= partition->min_nodes) return "";
   return fmt::format("the partition {} gives a job at least {} nodes", quote(partition->name), partition->min_nodes);
 }
 

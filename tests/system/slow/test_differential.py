@@ -5,6 +5,6 @@ import pytest
 from differential import compare
 
 
-@pytest.mark.parametrize("seed", os.environ.get("ECOS_SEEDS", "2,3,4").split(","))
+@pytest.mark.parametrize("seed", os.environ.get("ECOS_SEEDS", "2,11,12").split(","))
 def test_on_more_clusters(slurm, folder, seed):
     assert sum(compare(slurm, folder, int(seed), scripts=15)) > 0
