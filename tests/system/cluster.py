@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 
-from harness import PERF, SOURCE, Daemon, Node, children, end, run, small, wait_for, write_yaml
+from harness import PERF, SOURCE, Daemon, Node, children, end, read_each, run, small, wait_for, write_yaml
 
 
 class ClusterNode(Node):
@@ -47,7 +47,7 @@ class ClusterNode(Node):
 
 
 def read_records(folder):
-    lines = [line for file in sorted(folder.glob("*.jsonl")) for line in file.read_text().splitlines(keepends=True)]
+    lines = [line for text in read_each(sorted(folder.glob("*.jsonl"))) for line in text.splitlines(keepends=True)]
     return [json.loads(line) for line in lines if line.endswith("\n")]
 
 

@@ -99,11 +99,16 @@ def end(process):
             process.wait()
 
 
+def read_each(files):
+    """Their texts, but for those that have gone since they were listed, as old records and threads do."""
+    for file in files:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            yield file.read_text()
+
+
 def children(pid):
-    found = []
-    for task in pathlib.Path(f"/proc/{pid}/task").iterdir():
-        found += map(int, (task / "children").read_text().split())
-    return found
+    tasks = pathlib.Path(f"/proc/{pid}/task").iterdir()
+    return [int(child) for text in read_each(task / "children" for task in tasks) for child in text.split()]
 
 
 @contextlib.contextmanager

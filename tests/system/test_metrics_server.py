@@ -6,7 +6,7 @@ import select
 import signal
 import socket
 
-from harness import FLOOR, wait_for
+from harness import FLOOR, read_each, wait_for
 
 
 def readable(file):
@@ -26,8 +26,9 @@ def test_idle_connections_do_not_starve_a_scrape(boot, cleanup):
 def test_it_runs_without_privilege(boot):
     daemon = boot().ecosd()
     assert "exposer_scrapes_total" in daemon.page()
-    for task in pathlib.Path(f"/proc/{daemon.child('ecos-metrics')}/task").iterdir():
-        status = dict(re.findall(r"(\w+):\s+(\S+)", (task / "status").read_text()))
+    tasks = pathlib.Path(f"/proc/{daemon.child('ecos-metrics')}/task").iterdir()
+    for text in read_each(task / "status" for task in tasks):
+        status = dict(re.findall(r"(\w+):\s+(\S+)", text))
         assert (status["Uid"], int(status["CapPrm"], 16), status["NoNewPrivs"]) == ("65534", 0, "1")
 
 
