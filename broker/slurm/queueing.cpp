@@ -99,8 +99,9 @@ Result<JobStates> ask_job_states(const Shell& shell, std::span<const std::int64_
                                  const std::string& argument) {
   Words ids;
   for (const std::int64_t id : also) ids.push_back(std::to_string(id));
+  // Finding nothing afterwards is no failure.
   const std::string script =
-      fmt::format("{}{}afterwards() {{\n{}\n}}\nask afterwards \"$1\"", batch_start, states_script, afterwards);
+      fmt::format("{}{}afterwards() {{\n{}\n}}\nask afterwards \"$1\" || :", batch_start, states_script, afterwards);
   const std::string out = ECOS_TRY(shell.patient(Seconds(30)).output_of(script, {argument, join(ids, ",")}));
   const std::vector<Answer> answers = split_answers(out);
   if (answers.size() != 3) return fail("its answer is cut short");

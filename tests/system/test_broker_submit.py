@@ -113,6 +113,26 @@ def test_a_submission_that_fails_halfway_goes_on_without_repeats(slurm, folder):
     assert all_jobs(cluster) == ["a", "b", "c"]
 
 
+def test_a_site_without_traces_still_answers(slurm, folder):
+    cluster = slurm()
+    broker = Broker(folder, cluster)
+    (cluster.folder / "bin/sbatch").write_text(
+        f"""#!/bin/sh
+        case "$*" in *--parsable*) if mkdir {folder}/refused 2>/dev/null; then echo too many jobs >&2; exit 1; fi ;; esac
+        exec /usr/bin/sbatch "$@"
+        """
+    )
+    (cluster.folder / "bin/sbatch").chmod(0o755)
+    job = f"#!/bin/sh\n#SBATCH -J job\ncd /; touch {cluster.work}/began; exec sleep 1000\n"
+    assert "too many jobs" in broker.submit(job, check=False).stderr
+    broker.submit(job)
+    wait_for((cluster.work / "began").exists)
+    shutil.rmtree(cluster.work / "jobs here")
+    assert "RUNNING" in broker("status").stdout
+    broker("cancel", "job")
+    assert broker.finish(check=False)["job"]["state"] == "CANCELLED"
+
+
 def test_failures_cancellation_and_arrays_outlast_slurms_memory(slurm, folder):
     cluster = slurm()
     broker = Broker(folder, cluster)
