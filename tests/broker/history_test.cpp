@@ -50,6 +50,13 @@ TEST(Sacct, LosesNoJobToItsText) {
   EXPECT_THAT(read.complaints, testing::ElementsAre(testing::HasSubstr("log:7: it has 3 of 4")));
 }
 
+TEST(Sacct, KeepsTheLineBreaksThatASpreadsheetHasQuoted) {
+  const SacctRead read("JobID,NCPUS,JobName\n1,4,\"a\nb, c\nd\"\n2,4,\"never closed\n3,4,e\n");
+  ASSERT_EQ(read.jobs.size(), 3);
+  EXPECT_EQ(std::tuple(read.jobs[0].name, read.jobs[2].name), std::tuple("a\nb, c\nd", "e"));
+  EXPECT_THAT(read.complaints, testing::IsEmpty());
+}
+
 TEST(Sacct, TakesTheDelimiterFromTheHeader) {
   for (const char* text :
        {"JobID^|^NodeList^|^NCPUS\n1^|^n[1,3]^|^4\n", "JobID\tNodeList\tNCPUS\n1\tn[1,3]\t4\n",

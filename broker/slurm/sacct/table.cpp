@@ -121,6 +121,7 @@ class SacctTable {
     const bool quoted = delimiter_.size() == 1 &&
                         (line.starts_with('"') || (delimiter_ != "|" && line.find('"') != std::string_view::npos));
     unquoted_ = quoted ? csv_cells(line, delimiter_.front()) : std::vector<std::string>();
+    in_quotes_ = quoted && unquoted_.empty();
     return unquoted_.empty() ? cells_between(line, delimiter_) : SacctCells(unquoted_.begin(), unquoted_.end());
   }
 
@@ -132,10 +133,11 @@ class SacctTable {
     const SacctCells cells = split_line(line);
     if (columns_.empty() && !assume_header(cells)) return;
     if (std::ranges::all_of(cells, [](std::string_view cell) { return trim(cell).empty(); })) return;
+    const bool cut_short = cells.size() < width_ || in_quotes_;
     Result<SacctJob> job = convert(cells);
     if (!job && !broken_.empty() && broken_.size() < longest_broken_row) {
       broken_.append("\n").append(line);
-      if (const SacctCells all = split_line(broken_); all.size() >= width_) {
+      if (const SacctCells all = split_line(broken_); all.size() >= width_ && !in_quotes_) {
         settle(broken_line_, convert(all));
         broken_.clear();
       }
@@ -143,7 +145,7 @@ class SacctTable {
     }
     give_up_broken_row();
     const bool ends_in_text = !text_columns_.empty() && text_columns_.back() + 1 == width_;
-    if (cells.size() < width_ && std::ranges::count(text_columns_, cells.size() - 1) > 0) {
+    if (cut_short && std::ranges::count(text_columns_, cells.size() - 1) > 0) {
       broken_ = line;
       broken_line_ = number_;
     } else if (cells.size() == 1 && ends_in_text) {
@@ -249,6 +251,8 @@ class SacctTable {
   /// Where each column starts and how wide it is, unless the delimiter separates them.
   std::vector<std::pair<std::size_t, std::size_t>> spans_;
   std::vector<std::string> unquoted_;
+  /// The text that was split last has ended within quotes.
+  bool in_quotes_ = false;
   /// A row that has ended within a text field, which may go on in the next line.
   std::string broken_;
   std::size_t broken_line_ = 0;
