@@ -113,6 +113,14 @@ def test_tasks_share_steps_where_slurm_allows_too_few(slurm):
     assert result["states"]["FAILED"] == 0 < result["states"]["QUEUED"] and "used all the steps" in output
 
 
+def test_a_pilot_under_srun_says_that_its_cores_are_held(slurm):
+    cluster = slurm()
+    write_requests(cluster.work, task("one", "true"))
+    _, output = cluster.batch(f"srun {pilot_command()}; echo exit $?; srun --overlap {pilot_command()}", "-n1")
+    assert "start it without one" in output and "exit 1" in output
+    assert result_of(cluster)[0]["states"]["SUCCEED"] == 1
+
+
 def test_the_multiscale_example_is_planned_submitted_and_passes_three_phases(slurm):
     cluster = slurm().start_daemons()
     shutil.copytree(SOURCE / "broker/examples/multiscale", cluster.work, dirs_exist_ok=True)
@@ -144,5 +152,7 @@ def test_a_dry_run_needs_no_slurm_and_takes_times_from_the_history(folder):
     command = ["ecos-broker", "pilot", "requests.json", *flags]
     tasks = json.loads(run(*command, "--dry-run", "--cores", 13, "--json", cwd=folder).stdout)["tasks"]
     assert [(each["name"], each["cores"]) for each in tasks] == [("c", 5), ("b", 4), ("a", 4)]
+    tasks = json.loads(run(*command, "--dry-run", "--cores", 7, "--json", cwd=folder).stdout)["tasks"]
+    assert [(each["cores"], each["phase"]) for each in tasks] == [(3, 2), (2, 2), (2, 2)]
     outside = run(*command, cwd=folder, check=False)
     assert outside.returncode == 2 and "--dry-run" in outside.stderr and not list(folder.glob("*.pilot"))

@@ -10,6 +10,7 @@ namespace {
 /// For the pilot's own questions to the nodes, and for what the job does after it.
 constexpr std::int64_t steps_kept_back = 3;
 constexpr int most_launch_tries = 3;
+constexpr int tries_inside_a_step = 3;
 constexpr int tries_before_warning = 15;
 constexpr std::int64_t most_told_failures = 20;
 
@@ -102,6 +103,12 @@ bool Runner::retry(Slot& slot) {
   if (trouble == slurm::StepTrouble::no_steps_left) {
     slot.fate = TaskState::queued;
     stop("the job has used all the steps that Slurm allows (MaxStepCount)", false);
+  }
+  const bool any_runs = std::ranges::any_of(slots_, [](const Slot& each) { return each.step && each.step->id(); });
+  if (trouble == slurm::StepTrouble::busy && settings_.allocation.in_step && slot.tries >= tries_inside_a_step &&
+      !any_runs) {
+    slot.fate = TaskState::queued;
+    stop("the srun that it runs under holds the cores, so start it without one, or with srun --overlap", false);
   }
   if (slot.fate || (++slot.tries >= most_launch_tries && trouble == slurm::StepTrouble::other)) return false;
   if (slot.tries == tries_before_warning)

@@ -17,6 +17,7 @@ Result<TaskRange> Schedule::add(std::vector<PilotJob> jobs, bool replaceable) {
   }
   if (!too_large.empty()) return bad_input("{}", join(too_large, "\n"));
   const TaskRange added = ECOS_TRY(graph.add(std::move(jobs), replaceable));
+  sharing_ = false;
   std::vector<TaskIndex> unknown;
   std::vector<TaskIndex> ready;
   Seconds sum{};
@@ -79,8 +80,9 @@ std::optional<TaskStart> Schedule::next() {
     PilotTask& task = graph.tasks[index];
     task.state = TaskState::executing;
     task.cores = cores_in(shares);
-    if (!shape->is_fixed()) task.phase = share <= own_least ? 1 : 2;
+    if (!shape->is_fixed()) task.phase = share <= own_least && !sharing_ ? 1 : 2;
     if (!shape->is_fixed() && share >= static_cast<double>(shape->most_cores())) task.phase = 3;
+    sharing_ = sharing_ || task.phase == 2;
     cores.take(shares);
     drop_ready(index);
     started_.push_back(index);
@@ -90,6 +92,7 @@ std::optional<TaskStart> Schedule::next() {
 }
 
 void Schedule::end(TaskIndex index, TaskState state, const Shares& shares) {
+  sharing_ = false;
   cores.give(shares);
   drop_ready(index);
   make_ready(graph.end(index, state), false);

@@ -57,6 +57,8 @@ class Schedule {
   Memory memory_;
   std::map<TaskShape, std::set<Priority>> ready_;
   std::vector<TaskIndex> started_;
+  /// The cores that are free now are being shared evenly, though the last tasks may get only their least.
+  bool sharing_ = false;
 };
 
 struct SimulatedRun {

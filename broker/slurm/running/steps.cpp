@@ -51,6 +51,9 @@ Result<Allocation> enter_own_allocation() {
       at("job " + id, Shell{{}, Seconds(120)}.output_of(fmt::format("{}{}", batch_start, allocation_script), {id})));
   const std::vector<Answer> answers = split_answers(out);
   Allocation allocation{.job = *to_integer(id), .most_steps = read_settings(answers.at(2).output()).most_steps};
+  // The numbers at the top are for steps that hold no cores, such as salloc's interactive one.
+  const char* step = std::getenv("SLURM_STEP_ID");
+  allocation.in_step = step != nullptr && to_integer(step) < 0xFFFFFFF0;
   for (const Fields& job : records_of(answers[0].text, "JobId=")) {
     if (job["JobId"] == id && job["JobState"] == "RUNNING") allocation.nodes = shares_in(job, answers[1].text);
   }

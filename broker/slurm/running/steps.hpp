@@ -20,6 +20,8 @@ struct Allocation {
   /// The first runs the job's script, and cannot be given back.
   std::vector<Share> nodes;
   std::int64_t most_steps = 0;
+  /// This process belongs to a step, which may hold cores itself.
+  bool in_step = false;
 };
 
 /// It also takes the job's own sizes out of this process's variables, where srun would apply them to every step.
