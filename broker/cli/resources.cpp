@@ -8,7 +8,7 @@ namespace ecos::broker {
 
 void add_resources(CLI::App& app, Action& chosen) {
   const auto options = std::make_shared<ResourcesOptions>();
-  CLI::App& command = add_command(app, "resources", "Shows the sites' nodes, queues and downtimes", chosen,
+  CLI::App& command = add_command(app, "resources", "Show the sites' nodes, queues and downtimes", chosen,
                                   [options] { return show_resources(*options); });
   add_sites_flag(command, options->sites_file);
   command.add_option("--site", options->only, "Asks only these sites")->type_name("NAME")->delimiter(',');

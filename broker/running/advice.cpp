@@ -69,7 +69,7 @@ class MoveFinder {
       const Seconds run = run_on(whole);
       if (run > job_.details.limit.value_or(run)) continue;
       auto energy = row.energy ? std::optional(row.energy->energy) : std::nullopt;
-      if (own && job_.power) energy = *job_.power * run;
+      if (own && job_.power) energy = job_.energy_in(run);
       advice_.moves.push_back({site.site.name, placement.node_type, row.wait.median, row.transfer,
                                run - whole * (1 - pace_.progress), run, energy,
                                static_cast<double>(placement.charged) * run.count() / 3600});
@@ -152,7 +152,7 @@ Result<Advice> advise_on(const ObservedJob& job, Knowledge& knowledge, const Cho
                 .staying = Prospect{.site = job.site->site.name,
                                     .node_type = job.type != nullptr ? job.type->name : job.details.partition,
                                     .run = remaining,
-                                    .energy = job.power ? std::optional(*job.power * remaining) : std::nullopt,
+                                    .energy = job.energy_in(remaining),
                                     .core_hours = static_cast<double>(job.details.cpus) * remaining.count() / 3600}};
   if (!job.again) {
     advice.reason = job.again.error().message;

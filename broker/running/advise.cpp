@@ -117,6 +117,7 @@ Json advice_json(const AdvisedJob& advised) {
           {"elapsed_s", job.details.elapsed},
           {"time_limit_s", job.details.limit},
           {"power_w", job.power},
+          {"platform_power_w", job.power ? Json(job.platform_power) : Json()},
           {"finishes_in_time", advice.finishes},
           {"advice", counsel_names.of(advice.counsel)},
           {"reason", advice.reason},
@@ -133,9 +134,11 @@ std::string advice_text(const AdvisedJob& advised) {
                                  printable(job.site->site.name), show(job.details.elapsed),
                                  job.details.limit ? show(job.details.limit) : "unlimited time");
   if (!advice.staying) return fmt::format("{}.\nToo little is known: {}.\n", text, advice.reason);
+  std::string power = job.power ? fmt::format(", {} measured", show(job.power)) : "";
+  if (job.platform_power > Power()) power += fmt::format(" + {} platform", show(job.platform_power));
   text += fmt::format(", {} done{}.\nIt needs about {} more, and so will {}finish inside its time limit.\n\n",
-                      show_percent(job.pace->progress, 0), job.power ? ", " + show(job.power) : "",
-                      show(advice.staying->run), *advice.finishes ? "" : "NOT ");
+                      show_percent(job.pace->progress, 0), power, show(advice.staying->run),
+                      *advice.finishes ? "" : "NOT ");
   Table table(
       {"ESTIMATES", "WHERE", ">WAIT", ">TRANSFER", ">RUN", ">OF IT LOST", ">TO THE END", ">ENERGY", ">CORE-HOURS"});
   const auto add = [&](const char* what, const Prospect& each) {

@@ -73,7 +73,10 @@ Result<FoundJob> find_running_job(const std::string& name, std::span<const SiteS
   FoundJob& found = named.job;
   if (is_id) found.inner_task = task;
   const std::string place = fmt::format("job {} at {}", printable(named.id), printable(found.site));
-  std::vector<slurm::JobDetails> parts = ECOS_TRY(at(place, slurm::show_job(found.shell, named.id)));
+  auto shown = slurm::show_job(found.shell, named.id);
+  if (!shown && slurm::is_forgotten(shown.error()))
+    return bad_input("{}: Slurm does not know it, so it has ended or the id is wrong; squeue lists your jobs", place);
+  std::vector<slurm::JobDetails> parts = ECOS_TRY(at(place, std::move(shown)));
   const std::string state = parts.front().state;
   std::erase_if(parts, [](const slurm::JobDetails& part) { return !part.is_running(); });
   if (parts.empty()) return fail("{} does not run: it is {}", place, printable(state));

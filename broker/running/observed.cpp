@@ -10,18 +10,19 @@ namespace {
 /// Before this share, a job's start-up outweighs its pace.
 constexpr double least_telling_progress = 0.02;
 
-std::optional<Power> power_of(std::span<const JobView> views, const ObservedJob& job) {
-  if (views.size() < job.details.nodes.size()) return std::nullopt;
+void add_power(ObservedJob& job, std::span<const JobView> views) {
+  if (views.size() < job.details.nodes.size()) return;
   Power sum;
+  Power platform;
   for (const JobView& view : views) {
     const JobRecord& record = view.record;
-    if (!view.power_w.now && !(record.energy_j > Energy() && record.elapsed() > Seconds(0))) return std::nullopt;
+    if (!view.power_w.now && !(record.energy_j > Energy() && record.elapsed() > Seconds(0))) return;
     sum += view.power_w.now ? watts(*view.power_w.now) : *record.energy_j / record.elapsed();
-    const double share =
-        record.node_cores > 0 ? static_cast<double>(record.cores) / static_cast<double>(record.node_cores) : 1;
-    if (record.scope != "node") sum += (job.type != nullptr ? *job.type : criteria::NodeType()).platform_power * share;
+    if (record.scope != "node")
+      platform += (job.type != nullptr ? *job.type : criteria::NodeType()).platform_power * record.node_share();
   }
-  return sum;
+  job.power = sum;
+  job.platform_power = platform;
 }
 
 Result<Checkpoint> checkpoint_of(const slurm::JobDetails& details, const Result<std::string>& script) {
@@ -92,7 +93,7 @@ ObservedJob observe_job(const SiteState& site, slurm::JobDetails details) {
   // Whichever node the script or a rank has told.
   job.pace = views.and_then(
       [](const std::vector<JobView>& all) { return pace_of(std::ranges::max(all, {}, &JobView::progress)); });
-  if (views) job.power = power_of(*views, job);
+  if (views) add_power(job, *views);
 
   const Result<std::string> script = job.details.is_batch ? slurm::script_of(shell, job.details.id) : "#!/bin/sh\n";
   job.again = script.and_then([&](const std::string& text) { return job_again(job, text); });

@@ -27,8 +27,10 @@ struct ObservedJob {
   const criteria::NodeType* type = nullptr;
   std::string application;
   Result<Pace> pace = fail("");
-  /// Of its share of whole nodes.
+  /// As its nodes' meters give it.
   std::optional<Power> power;
+  /// Its share of what those meters miss, by the sites file.
+  Power platform_power;
 
   /// The job as it would be submitted again, to any partition.
   Result<Job> again = fail("");
@@ -36,6 +38,11 @@ struct ObservedJob {
   Result<Checkpoint> checkpoint = fail("");
   /// Of its checkpoint and what else it takes to another site.
   double bytes = 0;
+
+  /// Of its share of whole nodes, if it goes on as it is.
+  std::optional<Energy> energy_in(Seconds time) const {
+    return power ? std::optional((*power + platform_power) * time) : std::nullopt;
+  }
 };
 
 ObservedJob observe_job(const SiteState& site, slurm::JobDetails details);

@@ -29,9 +29,7 @@ void measure_task(SubmittedTask& task, std::span<const JobRecord> records) {
     all.add(record);
     elements[record.whole_job()].add(record);
     --nodes_missing.try_emplace(record.whole_job(), record.nodes).first->second;
-    const double share =
-        record.node_cores > 0 ? static_cast<double>(record.cores) / static_cast<double>(record.node_cores) : 1;
-    if (record.scope.starts_with("package")) platform += task.platform_w * (record.elapsed() * share);
+    if (record.scope.starts_with("package")) platform += task.platform_w * (record.elapsed() * record.node_share());
   }
   const auto count = static_cast<double>(elements.size());
   Seconds time{};

@@ -142,6 +142,10 @@ struct JobRecord {
   Seconds date() const { return idle() ? start : end; }
   /// Without the time that it was suspended.
   Seconds elapsed() const { return std::max(end - start - suspended_s.value_or(Seconds()), Seconds()); }
+  /// Of its node's cores; all of them if it does not tell.
+  double node_share() const {
+    return node_cores > 0 ? static_cast<double>(cores) / static_cast<double>(node_cores) : 1;
+  }
   /// `domain_j`, also of a record that lacks it.
   NamedEnergy energy_by_domain() const;
   /// The id under which the components of a heterogeneous job are one job.

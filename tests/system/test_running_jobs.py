@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 
+import pytest
 from harness import end, run, wait_for, write_yaml
 from test_broker_tour import serve_ssh
 
@@ -47,9 +48,11 @@ def starts(cluster):
 def test_advice_and_a_move_within_the_site(slurm):
     cluster = slurm(slurm=TWO_PARTITIONS).start_daemons()
     job = start_solver(cluster, declaration="")
+    assert "squeue lists" in cluster.broker("advise", 99999, check=False).stderr
     (advice,) = advise(cluster)["jobs"]
     assert (advice["advice"], advice["finishes_in_time"], advice["unmeasured"]) == ("unknown", True, ["alpha/fast"])
-    assert advice["power_w"] > 0
+    assert 0 < advice["power_w"] < advice["platform_power_w"] == 100
+    assert advice["staying"]["energy_j"] == pytest.approx((advice["power_w"] + 100) * advice["staying"]["run_s"])
     teach(cluster, "alpha", "n2", "fast")
     refused = cluster.broker("advise", job, "--apply", check=False)
     assert refused.returncode == 1 and "has not declared" in refused.stderr and "Move: alpha/fast" in refused.stdout
