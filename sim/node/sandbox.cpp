@@ -5,6 +5,7 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -94,8 +95,10 @@ Result<> cover_host(const std::string& tree, bool host_cpufreq) {
   }
   ECOS_TRY(rebuild("/dev", devices));
   ECOS_TRY(add_nvidia_driver(tree));
-  // The kernel finds no terminals from a ptmx that is a mount of its own.
-  ECOS_TRY(checked(::symlink("pts/ptmx", "/dev/ptmx"), "link", "/dev/ptmx"));
+  // The kernel finds no terminals from a ptmx that is a mount of its own. Only root can make the device, and pts/ptmx
+  // may be closed to other users.
+  if (::mknod("/dev/ptmx", S_IFCHR, makedev(5, 2)) != 0 || ::chmod("/dev/ptmx", 0666) != 0)
+    ECOS_TRY(checked(::symlink("pts/ptmx", "/dev/ptmx"), "link", "/dev/ptmx"));
   ECOS_TRY(place("/dev/zero", "/dev/mem"));
   Replacements classes;
   for (const std::string& name : list_directory(tree + "/class"))
