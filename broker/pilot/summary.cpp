@@ -58,7 +58,7 @@ struct TaskSum {
          {TaskState::succeed, TaskState::failed, TaskState::canceled, TaskState::omitted, TaskState::queued})
       cells.push_back(std::to_string(states.at(static_cast<std::size_t>(state))));
     cells.push_back(fmt::format("{:.4f}", core_time.count() / 3600));
-    cells.push_back(energy_whole ? show(energy) : "-");
+    cells.push_back((energy && !energy_whole ? "at least " : "") + show(energy));
     return cells;
   }
 };
@@ -131,7 +131,7 @@ void print_pilot_summary(const Schedule& schedule, const PilotAccount& account, 
   if (json) {
     Json states;
     for (std::size_t i = 0; i < all.states.size(); ++i) states[task_state_names.list.at(i)] = all.states.at(i);
-    const Json head{{"job", account.job},
+    const Json head{{"job", account.job.number},
                     {"cores", account.capacity.front().second},
                     {"elapsed_s", account.elapsed},
                     {"utilisation", utilisation},
@@ -155,7 +155,7 @@ void print_pilot_summary(const Schedule& schedule, const PilotAccount& account, 
     fmt::print("Energy: unknown; {}.\n",
                account.why_no_energy.empty() ? "the nodes have no meter" : account.why_no_energy);
   if (job.energy)
-    fmt::print("Energy of job {} so far, idle cores included: {} ({}){}.\n", account.job, show(job.energy),
+    fmt::print("Energy of job {} so far, idle cores included: {} ({}){}.\n", account.job.id, show(job.energy),
                job.describe_scope(),
                whole ? "" : fmt::format(", from {} of {} nodes", account.views.size() - job.unmetered, account.nodes));
 }
@@ -209,7 +209,7 @@ std::string utilisation_svg(const Schedule& schedule, const PilotAccount& accoun
       std::ranges::any_of(account.views, [](const JobView& view) { return view.record.simulated(); });
   Plot plot{
       .title = "Utilisation: " + title,
-      .subtitle = fmt::format("Job {}, {} cores at its start{}.", account.job, account.capacity.front().second,
+      .subtitle = fmt::format("Job {}, {} cores at its start{}.", account.job.id, account.capacity.front().second,
                               simulated ? ", on simulated nodes" : ""),
       .x_label = "Time, seconds",
       .y_label = "Cores in use, % of those held",

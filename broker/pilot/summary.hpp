@@ -7,7 +7,7 @@ namespace ecos::broker {
 
 /// What a pilot has held and used.
 struct PilotAccount {
-  std::int64_t job = 0;
+  slurm::JobHandle job;
   Seconds elapsed{};
   /// The cores that it held from each of these times on.
   std::vector<std::pair<Seconds, std::int64_t>> capacity;

@@ -37,7 +37,7 @@ class SiteAdviser {
   Result<const AdvisedJob*> advice_on(std::int64_t id) {
     if (const auto known = advised_.find(id); known != advised_.end()) return &known->second;
     const auto parts = ECOS_TRY(slurm::show_job(site_.shell(), std::to_string(id)));
-    const auto details = std::ranges::find(parts, id, &slurm::JobDetails::id);
+    const auto details = std::ranges::find(parts, id, [](const slurm::JobDetails& part) { return part.job.number; });
     if (details == parts.end() || !details->is_running()) return fail("job {} no longer runs", id);
     ObservedJob job = observe_job(site_, *details);
     const bool held = std::ranges::any_of(
@@ -111,7 +111,8 @@ Json advice_json(const AdvisedJob& advised) {
   Json moves = Json::array();
   for (const Prospect& move : advice.moves) moves.push_back(prospect_json(move));
   return {{"site", job.site->site.name},
-          {"job", job.details.id},
+          {"job", job.details.job.number},
+          {"id", job.details.job.id},
           {"name", job.details.name},
           {"progress", job.pace ? Json(job.pace->progress) : Json()},
           {"elapsed_s", job.details.elapsed},
@@ -130,7 +131,7 @@ Json advice_json(const AdvisedJob& advised) {
 
 std::string advice_text(const AdvisedJob& advised) {
   const auto& [job, advice, applied] = advised;
-  std::string text = fmt::format("Job {} ({}) at {}: {} of {} used", job.details.id, printable(job.details.name),
+  std::string text = fmt::format("Job {} ({}) at {}: {} of {} used", job.details.job.id, printable(job.details.name),
                                  printable(job.site->site.name), show(job.details.elapsed),
                                  job.details.limit ? show(job.details.limit) : "unlimited time");
   if (!advice.staying) return fmt::format("{}.\nToo little is known: {}.\n", text, advice.reason);
@@ -180,7 +181,7 @@ void print_advice(std::span<const AdvisedJob> jobs, std::span<const RoomAdvice> 
 Result<> apply_advice(AdvisedJob& advised, Knowledge& knowledge, const ChoiceOptions& choice) {
   const Advice& advice = advised.advice;
   if (advice.counsel == Counsel::unknown)
-    return fail("job {} was not moved, since too little is known", advised.job.details.id);
+    return fail("job {} was not moved, since too little is known", advised.job.details.job.id);
   if (advice.counsel == Counsel::move)
     advised.applied = ECOS_TRY(move_job(advised.job, advice.moves.front(), knowledge, choice));
   return {};
@@ -209,7 +210,7 @@ Result<int> run_advise(const AdviseOptions& options) {
     if (!site.is_live() || (named && named->site != site.site.name)) continue;
     SiteAdviser adviser(site, ECOS_TRY(at(printable(site.site.name), slurm::list_jobs(site.shell()))), *knowledge,
                         choice);
-    if (named) jobs.push_back(*ECOS_TRY(adviser.advice_on(named->details.id)));
+    if (named) jobs.push_back(*ECOS_TRY(adviser.advice_on(named->details.job.number)));
     if (!named) adviser.add_advice_on_all(jobs);
     if (!options.apply) adviser.add_room_advice(room);
   }

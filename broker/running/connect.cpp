@@ -14,7 +14,7 @@ namespace {
 /// Only its process knows the folder of a pilot's task.
 constexpr std::string_view enter_task_folder =
     R"sh(for environment in $(grep -lzxF "ECOS_TASK=$1" /proc/[0-9]*/environ 2>/dev/null); do
-  cd -P "${environment%/*}/cwd" 2>/dev/null && break
+  grep -qzxF "SLURM_JOB_ID=$SLURM_JOB_ID" "$environment" 2>/dev/null && cd -P "${environment%/*}/cwd" 2>/dev/null && break
 done
 shift
 exec "$@")sh";
@@ -66,11 +66,12 @@ Result<int> run_connect(const ConnectOptions& options) {
   const FoundJob job = ECOS_TRY(find_running_job(options.job, ECOS_TRY(load_sites(options.sites)), options.database));
   const slurm::JobDetails& details = job.details;
   const auto node = job.inner_task.empty() ? std::optional(details.nodes.at(0))
-                                           : slurm::node_of_step(job.shell, details.id, job.inner_task);
+                                           : slurm::node_of_step(job.shell, details.job, job.inner_task);
   if (!node)
-    return fail("job {} at {} has no running task or step {}", details.id, printable(job.site), quote(job.inner_task));
+    return fail("job {} at {} has no running task or step {}", details.job.id, printable(job.site),
+                quote(job.inner_task));
   if (options.json) {
-    print_json({{"site", job.site}, {"job", details.id}, {"node", *node}, {"folder", details.folder}});
+    print_json({{"site", job.site}, {"job", details.job.number}, {"node", *node}, {"folder", details.folder}});
     return 0;
   }
   const bool terminal = ::isatty(STDIN_FILENO) != 0 && (options.command.empty() || options.terminal);
@@ -79,10 +80,11 @@ Result<int> run_connect(const ConnectOptions& options) {
     program.insert(program.begin(), job.inner_task);
     program = in_sh(enter_task_folder, program);
   }
-  Words command = slurm::enter_command({details.id, *node, details.folder, terminal, options.quiet});
+  Words command = slurm::enter_command({details.job, *node, details.folder, terminal, options.quiet});
   command.insert(command.end(), program.begin(), program.end());
   if (!options.quiet) {
-    fmt::print(stderr, "ecos-broker: job {} at {}, on {}, in {}\n", details.id, printable(job.site), printable(*node),
+    fmt::print(stderr, "ecos-broker: job {} at {}, on {}, in {}\n", details.job.id, printable(job.site),
+               printable(*node),
                job.inner_task.empty() ? printable(details.folder) : "the folder of " + quote(job.inner_task));
   }
   if (!job.shell.prefix.empty()) return run_far_away(job.shell, command, terminal);

@@ -11,6 +11,8 @@ namespace {
 struct NamedJob {
   FoundJob job;
   std::string id;
+  /// What the user writes before an element's "_3".
+  std::string written;
 };
 
 Result<NamedJob> by_slurm_id(std::string_view name, std::span<const SiteState> sites) {
@@ -25,7 +27,7 @@ Result<NamedJob> by_slurm_id(std::string_view name, std::span<const SiteState> s
   if (named.size() != 1)
     return bad_input("{} does not tell its site; write SITE:ID, with {} from --sites", quote(name),
                      alternatives(names));
-  return NamedJob{{named[0]->site.name, named[0]->shell()}, std::string(name.substr(colon + 1))};
+  return NamedJob{{named[0]->site.name, named[0]->shell()}, std::string(name.substr(colon + 1)), std::string(name)};
 }
 
 Result<NamedJob> by_submission(Submission submission, std::string task_name) {
@@ -57,7 +59,8 @@ Result<NamedJob> by_submission(Submission submission, std::string task_name) {
   }
   if (!task->active()) return fail("task {} of {} does not run: it is {}", quote(task->id), submission.id, task->state);
   return NamedJob{{task->site, submission.sites.at(task->site).shell(), {}, task_name},
-                  std::to_string(task->job) + element};
+                  std::to_string(task->job) + element,
+                  submission.id + '/' + task->id};
 }
 
 }  // namespace
@@ -81,7 +84,8 @@ Result<FoundJob> find_running_job(const std::string& name, std::span<const SiteS
   std::erase_if(parts, [](const slurm::JobDetails& part) { return !part.is_running(); });
   if (parts.empty()) return fail("{} does not run: it is {}", place, printable(state));
   if (parts.size() > 1 && parts.front().is_element)
-    return bad_input("{} is an array with {} running elements; name one, as {}_3", place, parts.size(), printable(job));
+    return bad_input("{} is an array with {} running elements; name one, as {}{}", place, parts.size(),
+                     printable(named.written), parts.front().job.id.substr(parts.front().job.id.find('_')));
   found.details = std::move(parts.front());
   return std::move(found);
 }

@@ -20,7 +20,7 @@ struct OpenMove {
   int version = 1;
   Words slurm;
   Seconds timeout_s{};
-  std::int64_t job = 0;
+  std::string job;
   /// The held copy's, at another site.
   std::string submission;
   /// The copy has all it needs, so the move goes forward.
@@ -52,7 +52,7 @@ Result<> make_checkpoint(const ObservedJob& job) {
   const Checkpoint& checkpoint = *job.checkpoint;
   Words arguments{job.details.folder, checkpoint.file};
   const std::string before = ECOS_TRY(shell.output_of(fmt::format("{}stamp \"$2\"", stamp_function), arguments));
-  ECOS_TRY(slurm::signal_script(shell, job.details.id, checkpoint.signal));
+  ECOS_TRY(slurm::signal_script(shell, job.details.job.id, checkpoint.signal));
   arguments.insert(arguments.end(), {std::string(trim(before)), fmt::format("{:.0f}", checkpoint.timeout.count() + 2)});
   ECOS_TRY(shell.patient(checkpoint.timeout * 2 + Seconds(30))
                .output_of(fmt::format("{}{}", stamp_function, await_checkpoint), arguments));
@@ -69,7 +69,7 @@ Result<> undo_move(const OpenMove& move, const SubmissionStore& store) {
           fmt::format("the held copy stays; remove it with ecos-broker cancel {}: {}", copy.id, gone.error().message));
   }
   const Shell source{move.slurm, move.timeout_s};
-  const auto parts = slurm::show_job(source, std::to_string(move.job));
+  const auto parts = slurm::show_job(source, move.job);
   if (!parts && slurm::is_forgotten(parts.error())) return {};
   if (ECOS_TRY(parts).front().has_failed()) ECOS_TRY(slurm::stop_and_hold(source, move.job));
   return slurm::release(source, move.job);
@@ -78,8 +78,8 @@ Result<> undo_move(const OpenMove& move, const SubmissionStore& store) {
 Result<> finish_move(const OpenMove& move, const SubmissionStore& store) {
   const Submission copy = ECOS_TRY(store.load(move.submission));
   const SubmittedTask& task = copy.tasks.at(0);
-  ECOS_TRY(slurm::cancel_jobs({move.slurm, move.timeout_s}, {std::to_string(move.job)}));
-  return slurm::release(copy.sites.at(task.site).shell(), task.job);
+  ECOS_TRY(slurm::cancel_jobs({move.slurm, move.timeout_s}, {move.job}));
+  return slurm::release(copy.sites.at(task.site).shell(), std::to_string(task.job));
 }
 
 Result<> settle_move(const std::string& path, const SubmissionStore& store) {
@@ -102,13 +102,13 @@ class Mover {
         site_(site),
         type_(type),
         store_(database),
-        path_(
-            fmt::format("{}/{}-{}.json", moves_folder(database), plain_file_name(job.site->site.name), job.details.id)),
-        move_{.slurm = source_.prefix, .timeout_s = source_.timeout, .job = job.details.id} {}
+        path_(fmt::format("{}/{}-{}.json", moves_folder(database), plain_file_name(job.site->site.name),
+                          job.details.job.id)),
+        move_{.slurm = source_.prefix, .timeout_s = source_.timeout, .job = job.details.job.id} {}
 
   Result<std::string> run(Knowledge& knowledge, const ChoiceOptions& choice) {
     const Fd lock = ECOS_TRY(store_.lock("moves"));
-    const slurm::JobDetails now = ECOS_TRY(slurm::show_job(source_, std::to_string(move_.job))).front();
+    const slurm::JobDetails now = ECOS_TRY(slurm::show_job(source_, move_.job)).front();
     if (!now.is_running() || now.restarts != job_.details.restarts)
       return fail("job {} has ended or moved meanwhile", move_.job);
     ECOS_TRY(make_directories(std::filesystem::path(path_).parent_path()));
@@ -126,7 +126,7 @@ class Mover {
   /// A job may exit once it has saved its state, and is requeued all the same.
   Result<> stop() const {
     ECOS_TRY(make_checkpoint(job_));
-    if (ECOS_TRY(slurm::show_job(source_, std::to_string(move_.job))).front().is_cancelled())
+    if (ECOS_TRY(slurm::show_job(source_, move_.job)).front().is_cancelled())
       return fail("it has been cancelled meanwhile");
     return slurm::stop_and_hold(source_, move_.job);
   }
@@ -202,7 +202,8 @@ Words open_moves(const std::string& database) {
 
 Result<std::string> move_job(const ObservedJob& job, const Prospect& target, Knowledge& knowledge,
                              const ChoiceOptions& choice) {
-  if (!job.checkpoint) return fail("job {} was not moved, since {}", job.details.id, job.checkpoint.error().message);
+  if (!job.checkpoint)
+    return fail("job {} was not moved, since {}", job.details.job.id, job.checkpoint.error().message);
   const SiteState& site = knowledge.state_of(target.site);
   return Mover(job, site, *std::ranges::find(site.site.node_types, target.node_type, &criteria::NodeType::name),
                choice.database)

@@ -88,14 +88,15 @@ ObservedJob observe_job(const SiteState& site, slurm::JobDetails details) {
   const Shell shell = site.shell();
   if (const auto name = site.node_type_of("", join(job.details.nodes, ","), job.details.partition))
     job.type = &*std::ranges::find(site.site.node_types, *name, &criteria::NodeType::name);
-  const auto views = slurm::view_job(shell, job.details.id, job.details.nodes);
+  const auto views = slurm::view_job(shell, job.details.job, job.details.nodes);
   job.application = views ? views->front().record.tag : job.details.name;
   // Whichever node the script or a rank has told.
   job.pace = views.and_then(
       [](const std::vector<JobView>& all) { return pace_of(std::ranges::max(all, {}, &JobView::progress)); });
   if (views) add_power(job, *views);
 
-  const Result<std::string> script = job.details.is_batch ? slurm::script_of(shell, job.details.id) : "#!/bin/sh\n";
+  const Result<std::string> script =
+      job.details.is_batch ? slurm::script_of(shell, job.details.job.number) : "#!/bin/sh\n";
   job.again = script.and_then([&](const std::string& text) { return job_again(job, text); });
   job.checkpoint = checkpoint_of(job.details, script);
   // An array's element, and the script around a QCG task, belong to their site.

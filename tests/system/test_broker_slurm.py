@@ -4,9 +4,7 @@ import json
 import pytest
 from cluster import read_records
 from differential import compare
-from harness import wait_for, write_yaml
-
-NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+from harness import NOBODY, wait_for, write_yaml
 
 
 def rank(cluster, lines, *flags):

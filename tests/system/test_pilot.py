@@ -37,7 +37,7 @@ def test_tasks_run_as_steps_and_only_the_unfinished_run_again(slurm):
         work,
         task("sim", "echo ${jname} >>${root_wd}/ran; sleep ${itval}", iteration={"values": [1, 3]}),
         task("post", "echo ${jname} >>ran; cat input", iteration={"stop": 2}, dependencies={"after": ["sim:${it}"]}),
-        task("sum", "echo sum >>ran", dependencies={"after": ["post"]}),
+        task("sum", "sleep 1000 & echo sum >>ran", dependencies={"after": ["post"]}),
         task("slow", "[ -e input ] || sleep 1000", resources={"wt": "1s"}),
         task("mpi", "hostname", **ranks),
         task("wide", "echo ${nlist} $SLURM_NTASKS >>wide", resources={"numNodes": 2, "numCores": 2}),

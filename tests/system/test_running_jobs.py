@@ -5,7 +5,7 @@ import pty
 import subprocess
 
 import pytest
-from harness import end, run, wait_for, write_yaml
+from harness import NOBODY, end, run, wait_for, write_yaml
 from test_broker_tour import serve_ssh
 
 TWO_PARTITIONS = "PartitionName=slow Nodes=n1 Default=YES\nPartitionName=fast Nodes=n2"
@@ -122,6 +122,41 @@ def test_time_limits_and_jobs_in_the_way(slurm):
     jobs = {each["job"]: each for each in advice["jobs"]}
     assert jobs[late]["finishes_in_time"] is False and "ecosctl progress" in jobs[silent]["reason"]
     assert [(each["waiting"], each["move"]) for each in advice["room"]] == [(large, [late, silent])]
+
+
+def test_one_element_of_an_array_moves_alone(slurm):
+    """The last element's own number is that of the whole array."""
+    cluster = slurm(slurm=TWO_PARTITIONS).start_daemons()
+    cluster.broker("import", "-", input="JobID|JobName|NNodes|NCPUS|ElapsedRaw|NodeList\n1|solver|1|1|10|n2\n")
+    job = start_solver(cluster, flags=["--array=1-2", "-n1"])
+    wait_for(lambda: [each["advice"] for each in advise(cluster)["jobs"]] == ["move"] * 2)
+    assert f"name one, as {job}_" in cluster.broker("advise", job, check=False).stderr
+    assert f"Job {job}_2 has saved" in cluster.broker("advise", f"{job}_2", "--apply").stdout
+    wait_for(lambda: len(starts(cluster)) == 3)
+    assert starts(cluster) == ["n1 ", "n1 ", "n2 saved"]
+    assert sorted(cluster.run("squeue", "-h", "-o", "%i:%P:%T").stdout.split()) == [
+        f"{job}_1:slow:RUNNING",
+        f"{job}_2:fast:RUNNING",
+    ]
+
+
+def test_the_components_of_a_users_heterogeneous_job(slurm):
+    cluster = slurm(slurm=TWO_PARTITIONS).start_daemons()
+    cluster.run("sh", "-c", 'cp "$(command -v ecos-broker)" "$(command -v ecosctl)" .')
+    user = [*NOBODY, "env", f"PATH={cluster.work}:/usr/bin:/bin", f"HOME={cluster.work}"]
+    (cluster.work / "requests.json").write_text(
+        '[{"name": "inner", "execution": {"script": "sleep 2; ecosctl progress 5%; touch here; sleep 1000", "wd": "deep"}}]'
+    )
+    script = "#SBATCH -n1 -pslow\n#SBATCH hetjob\n#SBATCH -n1 -pfast\necos-broker pilot requests.json"
+    job = cluster.submit(script, prefix=user)
+    wait_for((cluster.work / "deep/here").exists)
+    for name, place in [(job, f"n1 {cluster.work}"), (f"{job}+1", f"n2 {cluster.work}"), (f"{job}/inner", "/deep")]:
+        said = cluster.run(*user, "ecos-broker", "connect", name, "--", "sh", "-c", "echo $(hostname) $(pwd -P)")
+        assert said.stdout.endswith(place + "\n")
+    jobs = {
+        each["id"]: each for each in json.loads(cluster.run(*user, "ecos-broker", "advise", "--json").stdout)["jobs"]
+    }
+    assert jobs[f"{job}+0"]["progress"] == 0.05 and jobs[f"{job}+1"]["power_w"] > 0
 
 
 def in_terminal(command, keys, cleanup):

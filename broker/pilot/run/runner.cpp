@@ -42,7 +42,7 @@ void Runner::start_tasks() {
       slots_.push_back({std::move(start->shares), start->task});
     } else {
       idle->task = start->task;
-      idle->step->run(prepare_launch(schedule_.graph, *start, settings_.root, settings_.allocation.job));
+      idle->step->run(prepare_launch(schedule_.graph, *start, settings_.root, settings_.allocation.job.number));
       begin_task(*idle);
     }
   }
@@ -56,9 +56,10 @@ void Runner::start_tasks() {
 void Runner::launch(Slot& slot) {
   // A second's worth may start at once.
   next_step_ = after(std::max(next_step_, after(steady_now(), Seconds(-1))), Seconds(1 / settings_.rate));
-  const std::int64_t job = settings_.allocation.job;
-  Result<PilotStep> step = PilotStep::start(
-      job, prepare_launch(schedule_.graph, {*slot.task, slot.shares}, settings_.root, job), settings_.share_steps);
+  const slurm::JobHandle& job = settings_.allocation.job;
+  Result<PilotStep> step =
+      PilotStep::start(job, prepare_launch(schedule_.graph, {*slot.task, slot.shares}, settings_.root, job.number),
+                       settings_.share_steps);
   if (step) slot.step = std::move(*step);
   if (!step) end_task(slot, 127, step.error().message);
 }
@@ -71,7 +72,7 @@ void Runner::begin_task(Slot& slot) {
 }
 
 void Runner::note(TaskIndex index) {
-  if (const Result<> noted = journal_.note(schedule_.graph, index, settings_.allocation.job);
+  if (const Result<> noted = journal_.note(schedule_.graph, index, settings_.allocation.job.number);
       !noted && why_stopped_.empty())
     why_stopped_ = noted.error().message;
 }

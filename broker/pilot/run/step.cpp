@@ -15,14 +15,19 @@ constexpr std::string_view ended_mark = "ecos-pilot: status ";
 constexpr std::size_t longest_step_line = 4096;
 
 /// Standard error carries the news, and standard input the commands of each task. Where the step spans nodes, the other
-/// processes only hold their cores.
+/// processes only hold their cores. What a task leaves in the background would keep the step open, or run beside the
+/// next.
 std::string step_script(const TaskLaunch& launch) {
   const std::string first = fmt::format("[ {} = 0 ]", slurm::own_rank);
   const std::string hello = fmt::format("echo \"{}{}\" >&2", began_mark, slurm::own_step);
   if (launch.ranks) return fmt::format("! {} || {}\n{}", first, hello, launch.commands);
   return fmt::format(R"sh({} || exit 0
 {}
-while IFS= read -r -d '' commands; do (eval "$commands") </dev/null; printf '\n{}%s\n' $? >&2; done)sh",
+while IFS= read -r -d '' commands; do
+  (eval "$commands") </dev/null; status=$?
+  trap '' TERM; kill -- -$$ 2>/dev/null; trap - TERM
+  printf '\n{}%s\n' $status >&2
+done)sh",
                      first, hello, ended_mark);
 }
 
@@ -33,7 +38,7 @@ Result<Fd> open_stream(const std::string& path, int flags) {
 
 }  // namespace
 
-Result<PilotStep> PilotStep::start(std::int64_t job, const TaskLaunch& launch, bool kept) {
+Result<PilotStep> PilotStep::start(const slurm::JobHandle& job, const TaskLaunch& launch, bool kept) {
   constexpr int written = O_WRONLY | O_CREAT | O_TRUNC;
   Pipe channel = ECOS_TRY(Pipe::open());
   std::array<int, 2> ends{-1, -1};

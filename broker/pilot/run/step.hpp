@@ -17,7 +17,7 @@ class PilotStep {
   };
 
   /// Unless it is `kept`, it ends with this task.
-  static Result<PilotStep> start(std::int64_t job, const TaskLaunch& launch, bool kept);
+  static Result<PilotStep> start(const slurm::JobHandle& job, const TaskLaunch& launch, bool kept);
 
   /// For a step that is kept, and whose task has ended.
   void run(const TaskLaunch& launch);

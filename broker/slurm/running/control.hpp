@@ -6,12 +6,12 @@
 namespace ecos::broker::slurm {
 
 /// To the script alone.
-Result<> signal_script(const Shell& shell, std::int64_t job, const std::string& signal);
+Result<> signal_script(const Shell& shell, const std::string& job, const std::string& signal);
 /// Ends its processes, and puts it back into the queue, held. Returns once they have gone.
-Result<> stop_and_hold(const Shell& shell, std::int64_t job);
+Result<> stop_and_hold(const Shell& shell, const std::string& job);
 /// Gives a held job the request's partition, features and excluded nodes.
-Result<> redirect(const Shell& shell, std::int64_t job, const Request& request);
+Result<> redirect(const Shell& shell, const std::string& job, const Request& request);
 /// Lets a job start, if it is held.
-Result<> release(const Shell& shell, std::int64_t job);
+Result<> release(const Shell& shell, const std::string& job);
 
 }  // namespace ecos::broker::slurm

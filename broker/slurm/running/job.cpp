@@ -35,7 +35,7 @@ Options options_of(const Fields& job, const JobDetails& details) {
 
 JobDetails details_of(const Fields& job) {
   const std::string_view user = job["UserId"];
-  JobDetails details{.id = job.count("JobId").value_or(0),
+  JobDetails details{.job = handle_of(job),
                      .name = std::string(job["JobName"]),
                      .user = std::string(user.substr(0, user.find('('))),
                      .state = std::string(job["JobState"]),
@@ -57,7 +57,26 @@ JobDetails details_of(const Fields& job) {
   return details;
 }
 
+/// For a step of ours that runs beside the job's own, and prints no report.
+Words side_step(const JobHandle& job, std::string_view name, const Words& more) {
+  Words command{"env", "ECOS_REPORT=none", "srun", fmt::format("--job-name={}", name), "--overlap"};
+  for (const Words* part : {&job.srun, &more}) command.insert(command.end(), part->begin(), part->end());
+  return command;
+}
+
 }  // namespace
+
+JobHandle handle_of(const Fields& job) {
+  const std::int64_t number = job.count("JobId").value_or(0);
+  if (!job["HetJobId"].empty())
+    return {number,
+            fmt::format("{}+{}", job["HetJobId"], job["HetJobOffset"]),
+            {fmt::format("--jobid={}", job["HetJobId"]), fmt::format("--het-group={}", job["HetJobOffset"])}};
+  return {
+      number,
+      job["ArrayJobId"].empty() ? std::to_string(number) : fmt::format("{}_{}", job["ArrayJobId"], job["ArrayTaskId"]),
+      {fmt::format("--jobid={}", number)}};
+}
 
 Result<std::vector<JobDetails>> show_job(const Shell& shell, const std::string& id) {
   const std::string shown = ECOS_TRY(shell.output_of(R"(exec scontrol show job "$1")", {id}));
@@ -101,29 +120,13 @@ Result<std::vector<ListedJob>> list_jobs(const Shell& shell) {
   return jobs;
 }
 
-Result<std::vector<JobView>> view_job(const Shell& shell, std::int64_t job, const Words& nodes) {
-  const std::string id = std::to_string(job);
-  const Reply reply = ECOS_TRY(shell.patient(Seconds(30))
-                                   .run({"env",
-                                         "ECOS_REPORT=none",
-                                         "srun",
-                                         "--jobid=" + id,
-                                         "--job-name=ecos-view",
-                                         "--overlap",
-                                         "--immediate=10",
-                                         "--gres=none",
-                                         "--mem=0",
-                                         "--label",
-                                         "--kill-on-bad-exit=0",
-                                         "--chdir=/",
-                                         "--cpus-per-task=1",
-                                         fmt::format("--nodes={}", nodes.size()),
-                                         fmt::format("--ntasks={}", nodes.size()),
-                                         "--nodelist=" + join(nodes, ","),
-                                         "sh",
-                                         "-c",
-                                         R"(exec ecosctl job "$0" --json)",
-                                         id}));
+Result<std::vector<JobView>> view_job(const Shell& shell, const JobHandle& job, const Words& nodes) {
+  const Words command =
+      side_step(job, "ecos-view",
+                {"--immediate=10", "--gres=none", "--mem=0", "--label", "--kill-on-bad-exit=0", "--chdir=/",
+                 "--cpus-per-task=1", fmt::format("--nodes={}", nodes.size()), fmt::format("--ntasks={}", nodes.size()),
+                 "--nodelist=" + join(nodes, ","), "sh", "-c", R"(exec ecosctl job "$0" --json)", job.id});
+  const Reply reply = ECOS_TRY(shell.patient(Seconds(30)).run(command));
   std::map<std::string_view, std::string> by_rank;
   for (const std::string_view line : words(reply.out, "\n"))
     by_rank[line.substr(0, line.find(':'))] += line.substr(line.find(':') + 1);
@@ -139,9 +142,11 @@ Result<std::vector<JobView>> view_job(const Shell& shell, std::int64_t job, cons
   return views;
 }
 
-std::optional<std::string> node_of_step(const Shell& shell, std::int64_t job, std::string_view name) {
-  const std::string out =
-      shell.output_of(R"(exec squeue -h --steps --jobs="$1" -o '%N|%j')", {std::to_string(job)}).value_or("");
+std::optional<std::string> node_of_step(const Shell& shell, const JobHandle& job, std::string_view name) {
+  const std::string out = shell
+                              .output_of(R"(exec squeue -h --steps --jobs="$1" -o '%N|%j')",
+                                         {job.id.find('+') == std::string::npos ? job.id : std::to_string(job.number)})
+                              .value_or("");
   for (const std::string_view line : words(out, "\n")) {
     if (line.substr(line.find('|') + 1) == name) return first_host(line.substr(0, line.find('|')));
   }
@@ -149,18 +154,9 @@ std::optional<std::string> node_of_step(const Shell& shell, std::int64_t job, st
 }
 
 Words enter_command(const Entry& entry) {
-  Words command{"env",
-                "ECOS_REPORT=none",
-                "srun",
-                fmt::format("--jobid={}", entry.job),
-                "--job-name=ecos-connect",
-                "--overlap",
-                "--whole",
-                "--nodes=1",
-                "--ntasks=1",
-                "--nodelist=" + entry.node,
-                "--chdir=" + entry.folder,
-                entry.terminal ? "--pty" : "--unbuffered"};
+  Words command = side_step(entry.job, "ecos-connect",
+                            {"--whole", "--nodes=1", "--ntasks=1", "--nodelist=" + entry.node,
+                             "--chdir=" + entry.folder, entry.terminal ? "--pty" : "--unbuffered"});
   if (entry.quiet) command.emplace_back("-QQ");
   return command;
 }

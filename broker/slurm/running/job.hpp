@@ -7,9 +7,21 @@
 // Looking at a job that Slurm holds, and into it.
 namespace ecos::broker::slurm {
 
+struct Fields;
+
+/// One job, also if it is an array's element or a heterogeneous job's component.
+struct JobHandle {
+  /// Its own number. One element's is also that of the whole array, which most commands then take it for.
+  std::int64_t number = 0;
+  /// As Slurm writes it: "60", "60_5" or "60+1".
+  std::string id;
+  /// The options by which srun starts a step in it.
+  Words srun;
+};
+JobHandle handle_of(const Fields& job);
+
 struct JobDetails {
-  /// An array's element has a number of its own.
-  std::int64_t id = 0;
+  JobHandle job;
   std::string name;
   std::string user;
   std::string state;
@@ -63,12 +75,12 @@ struct ListedJob {
 Result<std::vector<ListedJob>> list_jobs(const Shell& shell);
 
 /// What ecosd says about the job on each of these nodes of it, asked in one step. Fails if none answers.
-Result<std::vector<JobView>> view_job(const Shell& shell, std::int64_t job, const Words& nodes);
+Result<std::vector<JobView>> view_job(const Shell& shell, const JobHandle& job, const Words& nodes);
 /// Where a running step of that name starts.
-std::optional<std::string> node_of_step(const Shell& shell, std::int64_t job, std::string_view name);
+std::optional<std::string> node_of_step(const Shell& shell, const JobHandle& job, std::string_view name);
 
 struct Entry {
-  std::int64_t job = 0;
+  JobHandle job;
   std::string node;
   std::string folder;
   bool terminal = false;

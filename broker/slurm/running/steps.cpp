@@ -50,12 +50,14 @@ Result<Allocation> enter_own_allocation() {
   const std::string out = ECOS_TRY(
       at("job " + id, Shell{{}, Seconds(120)}.output_of(fmt::format("{}{}", batch_start, allocation_script), {id})));
   const std::vector<Answer> answers = split_answers(out);
-  Allocation allocation{.job = *to_integer(id), .most_steps = read_settings(answers.at(2).output()).most_steps};
+  Allocation allocation{.most_steps = read_settings(answers.at(2).output()).most_steps};
   // The numbers at the top are for steps that hold no cores, such as salloc's interactive one.
   const char* step = std::getenv("SLURM_STEP_ID");
   allocation.in_step = step != nullptr && to_integer(step) < 0xFFFFFFF0;
   for (const Fields& job : records_of(answers[0].text, "JobId=")) {
-    if (job["JobId"] == id && job["JobState"] == "RUNNING") allocation.nodes = shares_in(job, answers[1].text);
+    if (job["JobId"] != id || job["JobState"] != "RUNNING") continue;
+    allocation.job = handle_of(job);
+    allocation.nodes = shares_in(job, answers[1].text);
   }
   if (allocation.nodes.empty()) return fail("job {} holds no cores; run this in a job that is running", id);
   for (const std::string_view name : words(
@@ -66,11 +68,10 @@ Result<Allocation> enter_own_allocation() {
   return allocation;
 }
 
-Words step_command(std::int64_t job, const std::string& name, std::span<const Share> shares, bool once_a_core) {
+Words step_command(const JobHandle& job, const std::string& name, std::span<const Share> shares, bool once_a_core) {
   // By default a step holds all of its job's memory and GPUs, and so keeps out the others. One that has to wait for
   // cores may sleep for minutes, so it is better tried again.
   Words command{"srun",
-                fmt::format("--jobid={}", job),
                 "--job-name=" + name,
                 "--exact",
                 "--threads-per-core=1",
@@ -81,6 +82,7 @@ Words step_command(std::int64_t job, const std::string& name, std::span<const Sh
                 "--input=0",
                 "--wait=0",
                 fmt::format("--kill-on-bad-exit={:d}", once_a_core)};
+  command.insert(command.end(), job.srun.begin(), job.srun.end());
   const bool single = shares.size() == 1 && !once_a_core;
   Words hosts;
   for (const Share& share : shares)
@@ -123,9 +125,9 @@ while [ -n "$(squeue --noheader --format=%i --steps="$(IFS=,; echo "$*")" 2>/dev
   if (!steps.empty()) std::ignore = Shell{{}, Seconds(60)}.output_of(script, steps);
 }
 
-Result<> keep_only_nodes(std::int64_t job, const Words& nodes, const std::string& folder) {
+Result<> keep_only_nodes(const JobHandle& job, const Words& nodes, const std::string& folder) {
   ECOS_TRY(Shell{{}, Seconds(30)}.output_of(R"(cd "$1" && scontrol update JobId="$2" NodeList="$3")",
-                                            {folder, std::to_string(job), join(nodes, ",")}));
+                                            {folder, job.id, join(nodes, ",")}));
   return {};
 }
 

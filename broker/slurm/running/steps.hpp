@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "ecos/broker/shell/shell.hpp"
+#include "ecos/broker/slurm/running/job.hpp"
 
 // Steps inside the allocation in which this process runs. Slurm gives a step whole cores, so those are counted here,
 // and not threads.
@@ -16,7 +16,7 @@ struct Share {
 };
 
 struct Allocation {
-  std::int64_t job = 0;
+  JobHandle job;
   /// The first runs the job's script, and cannot be given back.
   std::vector<Share> nodes;
   std::int64_t most_steps = 0;
@@ -28,7 +28,7 @@ struct Allocation {
 Result<Allocation> enter_own_allocation();
 
 /// The words in front of a step's program. That starts once on a single node, and else once for each core.
-Words step_command(std::int64_t job, const std::string& name, std::span<const Share> shares, bool once_a_core);
+Words step_command(const JobHandle& job, const std::string& name, std::span<const Share> shares, bool once_a_core);
 /// Shell words inside a step: its number, and that of the process, from 0.
 inline constexpr std::string_view own_step = "$SLURM_STEP_ID";
 inline constexpr std::string_view own_rank = "$SLURM_PROCID";
@@ -42,6 +42,6 @@ StepTrouble step_trouble(std::string_view said);
 /// Each is "JOB.STEP". Those that have ended are passed over.
 void cancel_steps(const Words& steps);
 /// Gives back all other nodes. Slurm leaves two small scripts in `folder`.
-Result<> keep_only_nodes(std::int64_t job, const Words& nodes, const std::string& folder);
+Result<> keep_only_nodes(const JobHandle& job, const Words& nodes, const std::string& folder);
 
 }  // namespace ecos::broker::slurm
