@@ -18,6 +18,23 @@ bool mentions(std::string_view heading, std::initializer_list<std::string_view> 
                              [text = lower_case(heading)](auto part) { return text.find(part) != std::string::npos; });
 }
 
+/// The zone that a heading or a cell names, as in "time (UTC+1)" or "MTU (CET/CEST)".
+std::optional<TimeZone> zone_named_in(std::string_view text) {
+  static const std::regex european("(?:^|[^a-z])([wce])es?t(?![a-z])");
+  static const std::regex universal(R"((?:utc|gmt) ?(?:([+-])(\d\d?)(?::?(\d\d))?)?)");
+  const std::string lower = lower_case(text.substr(0, 200));
+  if (std::smatch parts; std::regex_search(lower, parts, european)) {
+    if (parts[1] == "w") return TimeZone("WET", "WET0WEST,M3.5.0/1,M10.5.0");
+    if (parts[1] == "c") return TimeZone("CET", "CET-1CEST,M3.5.0,M10.5.0/3");
+    return TimeZone("EET", "EET-2EEST,M3.5.0/3,M10.5.0/4");
+  }
+  std::smatch parts;
+  if (!std::regex_search(lower, parts, universal)) return std::nullopt;
+  if (!parts[1].matched) return TimeZone();
+  // POSIX counts hours to the west.
+  return TimeZone(parts.str(), fmt::format("UTC{}{}:{:0>2}", parts[1] == "+" ? '-' : '+', parts.str(2), parts.str(3)));
+}
+
 struct SeriesRow {
   std::size_t line = 0;
   std::optional<double> value;
@@ -32,6 +49,7 @@ class SeriesReader {
   Result<Rate> read(const std::optional<std::string>& column, const TimeZone& site) {
     ECOS_TRY(choose_values(column));
     choose_times(site);
+    ECOS_TRY(refuse_two_marks());
     if (table_.rows.empty()) return bad_input("{}: there is no row below the header; add some", name_);
     if (ECOS_TRY(start_of(table_.rows.front())).time > ECOS_TRY(start_of(table_.rows.back())).time)
       std::ranges::reverse(table_.rows);
@@ -77,11 +95,31 @@ class SeriesReader {
     if (starts_ + 1 < headings.size() && starts_ + 1 != values_ && ends(headings[starts_ + 1])) ends_ = starts_ + 1;
     const std::string& heading = headings[starts_];
     slashes_are_european_ = mentions(heading, {"mtu"});
-    zone_ = site;
-    if (mentions(heading, {"utc", "gmt"})) zone_ = TimeZone();
-    if (mentions(heading, {"wet"})) zone_ = TimeZone("WET", "WET0WEST,M3.5.0/1,M10.5.0");
-    if (mentions(heading, {"cet"})) zone_ = TimeZone("CET", "CET-1CEST,M3.5.0,M10.5.0/3");
-    if (mentions(heading, {"eet"})) zone_ = TimeZone("EET", "EET-2EEST,M3.5.0/3,M10.5.0/4");
+    zone_ = zone_named_in(heading).value_or(site);
+  }
+
+  /// A time may name its own in brackets.
+  Result<TimeZone> zone_of(const CsvRow& row) const {
+    const std::string_view text = cell(row, starts_);
+    const std::size_t bracket = text.find('(');
+    if (bracket == std::string_view::npos) return zone_;
+    if (auto zone = zone_named_in(text.substr(bracket))) return std::move(*zone);
+    return bad_input("{}:{}: {} is no zone that is known here; write it as (UTC-5)", name_, row.line,
+                     quote(text.substr(bracket)));
+  }
+
+  /// Beside a decimal mark of the other kind, a point or a comma separates thousands.
+  Result<> refuse_two_marks() const {
+    const auto first_with = [&](char mark) {
+      return std::ranges::find_if(table_.rows, [&](const CsvRow& row) {
+        return cell(row, values_).find(mark) != std::string_view::npos && table_.number(cell(row, values_));
+      });
+    };
+    const auto point = first_with('.');
+    const auto comma = first_with(',');
+    if (point == table_.rows.end() || comma == table_.rows.end()) return {};
+    return bad_input("{}:{}: {} has a comma, and {} in line {} a point; save the values without a mark for thousands",
+                     name_, comma->line, quote(cell(*comma, values_)), quote(cell(*point, values_)), point->line);
   }
 
   Result<WrittenDate> date_in(const CsvRow& row, std::string_view text) const {
@@ -124,14 +162,15 @@ class SeriesReader {
     std::string_view end = dash == std::string_view::npos ? "" : times.substr(dash + 3);
     if (ends_) end = cell(row, *ends_);
 
-    Seconds date = start.has_zone ? start.time : zone_.from_local(start.time);
-    if (!start.has_zone && zone_.to_local(date) != start.time && !entry.value) return {};
-    if (!start.has_zone && rows_.contains(date)) date = zone_.from_local(start.time, true);
+    const TimeZone zone = ECOS_TRY(zone_of(row));
+    Seconds date = start.has_zone ? start.time : zone.from_local(start.time);
+    if (!start.has_zone && zone.to_local(date) != start.time && !entry.value) return {};
+    if (!start.has_zone && rows_.contains(date)) date = zone.from_local(start.time, true);
     if (!end.empty()) {
       const WrittenDate until = ECOS_TRY(date_in(row, end));
       // In autumn's double hour the end is ambiguous, and the clock's difference is right.
       const bool by_clock = until.has_zone || until.time - start.time <= std::chrono::hours(1);
-      const Seconds length = by_clock ? until.time - start.time : zone_.from_local(until.time) - date;
+      const Seconds length = by_clock ? until.time - start.time : zone.from_local(until.time) - date;
       if (length > Seconds()) entry.length = length;
     }
     const SeriesRow& kept = rows_.try_emplace(date, entry).first->second;

@@ -29,6 +29,22 @@ TEST(Rate, ConstantsComeInTheUsualUnits) {
     EXPECT_THAT(error_of(Rate::load({text}, RateKind::price, {})), testing::HasSubstr("0.25EUR/kWh")) << text;
 }
 
+TEST(Rate, AZoneInAHeadingOrACellCounts) {
+  for (const char* text : {"time (UTC+1),price (EUR/kWh)\n2019-01-10 11:00,1\n2019-01-10 12:00,3\n",
+                           "time (GMT-03:30),price (EUR/kWh)\n2019-01-10 06:30,1\n2019-01-10 07:30,3\n",
+                           "time,price (EUR/kWh)\n2019-01-10 11:00 (CET),1\n2019-01-10 13:00 (UTC+2),3\n",
+                           "spreadsheet time,price (EUR/kWh)\n2019-01-10 10:00,1\n2019-01-10 11:00,3\n"})
+    EXPECT_EQ(mean(series(text), "2019-01-10 10:00", "2019-01-10 12:00"), std::pair(2.0, 1.0)) << text;
+  EXPECT_THAT(error_of(parse_rate_file("time,EUR/kWh\n2019-01-10 11:00 (PST),1\n", "f", {}, RateKind::price, {})),
+              testing::HasSubstr("f:2: \"(PST)\" is no zone"));
+}
+
+TEST(Rate, AMarkForThousandsIsNotTakenForADecimalOne) {
+  for (const char* text :
+       {"time\tEUR/MWh\n2019-01-10\t1,000\n2019-01-11\t999.5\n", "time;EUR/MWh\n2019-01-10;1.000\n2019-01-11;999,5\n"})
+    EXPECT_THAT(error_of(parse_rate_file(text, "f", {}, RateKind::price, {})), testing::HasSubstr("for thousands"));
+}
+
 TEST(Rate, EuropeanPricesFollowTheChangesOfTheClock) {
   const Rate rate = series(R"csv("MTU (CET/CEST)","Day-ahead Price [EUR/MWh]","Currency","BZN|XX"
 "31.03.2024 01:00 - 31.03.2024 02:00","1000","EUR"
