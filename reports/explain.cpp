@@ -180,14 +180,16 @@ class Explanation {
 Result<int> explain(const Common& common, const Selection& selection, const std::optional<JobRecord>& running) {
   const TimeZone zone = zone_of(common, selection);
   // Of the jobs that have had an id, the latest.
-  std::map<std::pair<std::int64_t, std::string>, Json> jobs;
+  std::map<std::pair<std::int64_t, std::string>, std::pair<Seconds, Json>> jobs;
   std::size_t left_out = 0;
   const JobVisitor add = [&](const WholeJob& job) {
     const std::pair place(job.records.front().whole_job(), job.records.front().cluster);
-    if (jobs.size() < most_explained_jobs || jobs.contains(place)) {
-      jobs[place] = Explanation(job, zone).to_json();
-    } else {
+    const auto known = jobs.find(place);
+    const Seconds start = job.records.front().start;
+    if (known == jobs.end() && jobs.size() == most_explained_jobs) {
       ++left_out;
+    } else if (known == jobs.end() || start >= known->second.first) {
+      jobs[place] = {start, Explanation(job, zone).to_json()};
     }
   };
   const std::string id = selection.job->to_string();
@@ -197,7 +199,7 @@ Result<int> explain(const Common& common, const Selection& selection, const std:
   } else {
     const Result<Records> records = Records::open(common, selection);
     if (!records && records.error().blame == Blame::input) return tl::unexpected(records.error());
-    if (records) ECOS_TRY(records->for_each_job(selection.job->component.has_value(), add));
+    if (records) ECOS_TRY(records->for_each_job(false, add));
     if (jobs.empty()) {
       return fail(
           "job {0} does not run on this node, and {1}\nif it runs elsewhere, ask there: srun --jobid {0} --overlap "
@@ -206,13 +208,16 @@ Result<int> explain(const Common& common, const Selection& selection, const std:
     }
   }
   Json all = Json::array();
-  for (const auto& [place, job] : jobs) {
+  for (const auto& [place, latest] : jobs) {
+    const Json& job = latest.second;
     all.push_back(job);
     if (!common.json)
       fmt::print("{}{}\n", all.size() > 1 ? "\n" : "", join(job["sentences"].get<std::vector<std::string>>(), "\n"));
   }
   if (common.json) print_json({{"jobs", all}, {"left_out", left_out}});
   if (left_out > 0 && !common.json) fmt::print("\n{} more tasks are left out; name one, as in {}_5.\n", left_out, id);
+  if (running && running->array_job && !selection.job->task && !common.json)
+    fmt::print("\nThis is one task of an array; name another, as in {}_5.\n", *running->array_job);
   return 0;
 }
 

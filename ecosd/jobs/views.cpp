@@ -98,7 +98,10 @@ void tell_of_caps(const Usage& usage, JobRecord& record) {
   record.capped_from_s = usage.capped_from;
   record.capped_until_s = usage.capped_until;
   if (const auto reason = chief_reason(usage.capped_for)) record.why_capped = explain(*reason);
-  if (const auto reason = chief_reason(usage.uncapped_for)) record.why_uncapped = explain(*reason);
+  // Until a trial's cap takes effect, the clock is at full speed, but not because of the trial.
+  ReasonTimes uncapped_for = usage.uncapped_for;
+  uncapped_for.erase(std::string(name_of(Reason::probing)));
+  if (const auto reason = chief_reason(uncapped_for)) record.why_uncapped = explain(*reason);
 }
 
 void tell_of_evidence(const Job& job, const Usage& usage, const DaemonConfig& config, JobRecord& record) {

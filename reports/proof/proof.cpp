@@ -136,8 +136,13 @@ void print_evidence(const Evidence& evidence, double precision) {
   } else {
     fmt::print("Too few jobs: it needs about {} more, so that each group has {} with their like in the other.\n", more,
                least_compared_jobs);
-    if (verdict.jobs[0] + verdict.jobs[1] == 0)
-      fmt::print("No job is in either group. Set mode: control and jobs.control_group: 10% on the nodes.\n");
+    const bool none_drawn = evidence.omitted.size() == evidence.omitted.count(Omission::no_group);
+    if (verdict.jobs[0] + verdict.jobs[1] == 0 && none_drawn)
+      fmt::print(
+          "No job that was asked for is in either group. The nodes need mode: control and jobs.control_group: 10%.\n");
+    if (std::cmp_greater_equal(std::min(verdict.jobs[0], verdict.jobs[1]), 3 * least_compared_jobs))
+      fmt::print(
+          "Most jobs have no like, since their names differ. Give one application's runs the same --ecos-tag.\n");
   }
   fmt::print(
       "Compared: {} of {} controlled jobs and {} of {} in the control group, in {} kind{} by application, size and "

@@ -175,7 +175,12 @@ Result<> Records::for_each_job(bool by_component, const JobVisitor& visit, IdRan
   };
   return discard_if_failed(index_->for_each_id(query, [&](std::span<JobRecord> records) {
     const auto unwanted = std::ranges::remove_if(records, [&](const JobRecord& record) { return !wanted(record); });
-    split_into_jobs(records.first(records.size() - unwanted.size()), by_component, if_in_period);
+    const std::span<JobRecord> kept = records.first(records.size() - unwanted.size());
+    // A component can also be named by its own number.
+    const std::optional<JobId>& id = selection_.job;
+    const bool named_component =
+        id && !kept.empty() && (id->component || kept.front().het_job.value_or(id->job) != id->job);
+    split_into_jobs(kept, by_component || named_component, if_in_period);
   }));
 }
 

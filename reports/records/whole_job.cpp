@@ -59,6 +59,9 @@ void split_into_jobs(std::span<JobRecord> records, bool by_component, const JobV
                  records[taken].start - start.end < longest_wait_after_requeue;
     }
     job.records = records.first(taken);
+    // A record tells only the whole job's size.
+    if (by_component && records.front().het_job && records.front().state != "running")
+      std::tie(job.nodes, job.missing) = std::pair(static_cast<std::int64_t>(taken / job.starts), 0);
     visit(job);
     records = records.subspan(taken);
   }

@@ -1,6 +1,7 @@
 #include "ecos/reports/sums/rows.hpp"
 
 #include <map>
+#include <set>
 
 namespace ecos::reports {
 namespace {
@@ -52,7 +53,7 @@ class Pager {
   };
 
   Result<> read(IdRange ids) {
-    return records_.for_each_job(layout_.job && layout_.job->component, [&](const WholeJob& job) { take(job); }, ids);
+    return records_.for_each_job(false, [&](const WholeJob& job) { take(job); }, ids);
   }
 
   Result<> read_next_page() {
@@ -95,6 +96,16 @@ class Pager {
   void label(const JobRecord& record) {
     place_.second.resize(layout_.by.size());
     for (std::size_t i = 0; i < layout_.by.size(); ++i) place_.second[i] = label_of(layout_.by[i], record);
+  }
+
+  /// Its components, or its starts, may have had different partitions or accounts.
+  void label_all_parts(const WholeJob& job) {
+    for (std::size_t i = 0; i < layout_.by.size(); ++i) {
+      if (layout_.by[i] == Key::day || layout_.by[i] == Key::month) continue;
+      std::set<std::string> all;
+      for (const JobRecord& record : job.records) all.emplace(label_of(layout_.by[i], record));
+      place_.second[i] = join(std::vector(all.begin(), all.end()), ",");
+    }
   }
 
   void note_type(const JobRecord& record) {
@@ -173,15 +184,16 @@ class Pager {
     const JobId asked = layout_.job.value_or(JobId());
     job_id_ = job.id() + (asked.step ? '.' + *asked.step : "");
     label(job.records.back());
+    if (first.het_job || job.starts > 1) label_all_parts(job);
     // Two clusters can start the same id at the same time.
     place_.first = first.start;
     place_.second.push_back(first.cluster + std::to_string(first.uid));
     Entry* entry = entry_for(first.whole_job());
     for (const JobRecord& record : job.records) add(record, entry);
-    if (entry != nullptr) describe(job, asked.step || asked.component, entry->row);
+    if (entry != nullptr) describe(job, asked.step.has_value(), entry->row);
   }
 
-  void describe(const WholeJob& job, bool part, Row& row) const {
+  void describe(const WholeJob& job, bool one_step, Row& row) const {
     const JobRecord& first = job.records.front();
     row.labels.resize(layout_.by.size());
     row.id = job_id_;
@@ -191,8 +203,8 @@ class Pager {
     row.starts = job.starts;
     row.elapsed = job.elapsed;
     // A record tells only the whole job's size.
-    row.nodes = part ? static_cast<std::int64_t>(job.records.size() / job.starts) : job.nodes;
-    row.missing = part ? 0 : job.missing;
+    row.nodes = one_step ? static_cast<std::int64_t>(job.records.size() / job.starts) : job.nodes;
+    row.missing = one_step ? 0 : job.missing;
     if (layout_.job && page_.size() <= most_detailed_jobs) row.records.assign(job.records.begin(), job.records.end());
   }
 

@@ -138,6 +138,21 @@ def test_a_proof_finds_the_truth_or_asks_for_more_jobs(ecosctl):
     few = ecosctl("proof", trial(30, 0.1, 3), check=False)
     assert few.returncode == 1 and re.match(r"Too few jobs: it needs about \d+ more", few.stdout)
     assert "jobs.control_group" in ecosctl("proof", others[:1], check=False).stdout
+    assert "jobs.control_group" not in ecosctl("proof", others, check=False).stdout
+    unlike = [record | {"tag": f"run{record['job']}"} for record in trial(3000, 0.1, 1)]
+    assert "the same --ecos-tag" in ecosctl("proof", unlike, check=False).stdout
+
+
+def test_components_and_reused_ids_are_told_apart(ecosctl):
+    parts = [job(70, het_job=70, nodes=2), job(71, het_job=70, nodes=2, node="n2", partition="gpu", kwh=3)]
+    (row,) = ecosctl.json("report", parts, "--by", "job,partition")["rows"]
+    assert (row["job"], row["partition"], row["measured_kwh"]) == ("70", "gpu,p", 4)
+    for name in ["70+1", 71]:
+        assert [row["job"] for row in ecosctl.json("report", parts, name)["rows"]] == ["70+1"]
+        told = ecosctl("explain", parts, name).stdout
+        assert told.startswith("Job 70+1 ran for 1h00m on 1 node ") and "left no record" not in told
+    reused = [job(5, "2018-01-01T00:00", uid=2000, name="old"), job(5, name="new")]
+    assert "(new)" in ecosctl("explain", reused, 5).stdout
 
 
 def test_explain_names_other_causes_and_reads_the_releases_records(ecosctl):
