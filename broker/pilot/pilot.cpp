@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "ecos/broker/pilot/files/resume.hpp"
 #include "ecos/broker/pilot/files/times.hpp"
 #include "ecos/broker/pilot/run/desk.hpp"
 #include "ecos/broker/pilot/summary.hpp"
@@ -34,28 +35,6 @@ Result<Shares> usable_cores(Shares nodes, std::optional<std::int64_t> wanted) {
   for (slurm::Share& node : nodes) left -= node.cores = std::min(node.cores, left);
   std::erase_if(nodes, [](const slurm::Share& node) { return node.cores == 0; });
   return nodes;
-}
-
-/// The file's jobs, and then those that tasks have added in earlier runs.
-Result<> fill_schedule(Schedule& schedule, std::vector<PilotJob> jobs, const PilotJournal& journal,
-                       const std::string& name) {
-  ECOS_TRY(at(name, schedule.add(std::move(jobs))));
-  for (const std::string& text : journal.additions()) {
-    Words remarks;
-    std::vector<PilotJob> added = ECOS_TRY(parse_requests(text, "the journal", remarks));
-    std::vector<TaskRange> outdated;
-    std::erase_if(added, [&](const PilotJob& job) {
-      const GraphJob* known = schedule.graph.job_named(job.name);
-      if (known != nullptr && known->digest != job.digest) outdated.push_back(*schedule.graph.find(job.name));
-      return known != nullptr && known->digest == job.digest && known->count == job.count;
-    });
-    ECOS_TRY(
-        at("what an earlier run added cannot be taken up; --again forgets it", schedule.add(std::move(added), true)));
-    for (const TaskRange range : outdated) {
-      for (TaskIndex index = range.first; index < range.end; ++index) schedule.end(index, TaskState::canceled, {});
-    }
-  }
-  return {};
 }
 
 /// Tasks find their pilot, this program and ecosctl.
@@ -123,7 +102,7 @@ class NodeKeeper {
 };
 
 /// Gives why it has stopped early; empty if it has not.
-Result<std::string> fly(Schedule& schedule, const PilotJournal& journal, const Runner::Settings& settings,
+Result<std::string> fly(Schedule& schedule, PilotJournal& journal, const Runner::Settings& settings,
                         const std::string& state, bool gives_back, PilotAccount& account) {
   const Fd signals = ECOS_TRY(catch_signals({SIGTERM, SIGINT, SIGHUP}));
   const auto mailbox = ECOS_TRY(Mailbox::open(state));
@@ -173,7 +152,7 @@ Result<int> run_pilot(const PilotOptions& options) {
   const slurm::Allocation allocation =
       pretends ? slurm::Allocation{.nodes = pretended_nodes(options, jobs)} : ECOS_TRY(slurm::enter_own_allocation());
   const Shares nodes = ECOS_TRY(usable_cores(allocation.nodes, options.cores));
-  const PilotJournal journal =
+  PilotJournal journal =
       options.dry_run && options.again
           ? PilotJournal()
           : ECOS_TRY(options.dry_run ? PilotJournal::read(state) : PilotJournal::open(state, options.again));
@@ -181,7 +160,7 @@ Result<int> run_pilot(const PilotOptions& options) {
   Schedule schedule(nodes,
                     {[&](const PilotJob& job, std::int64_t iteration) { return times.expected(job, iteration); },
                      [&](const PilotJob& job, std::int64_t iteration) { return journal.outcome(job, iteration); }});
-  ECOS_TRY(fill_schedule(schedule, std::move(jobs), journal, name));
+  ECOS_TRY(at(name, add_with_earlier_work(schedule, std::move(jobs), journal)));
   if (options.dry_run) {
     simulate(schedule, [&](TaskIndex index, std::int64_t) { return schedule.graph.tasks[index].expected; });
     print_pilot_order(schedule, options.json);
@@ -200,9 +179,8 @@ Result<int> run_pilot(const PilotOptions& options) {
   if (const Result<> saved = times.save(schedule.graph); !saved)
     fmt::print(stderr, "ecos-broker: the tasks' times are not kept: {}\n", saved.error().message);
   if (options.svg) ECOS_TRY(write_file(*options.svg, utilisation_svg(schedule, account, file_name)));
-  const auto unfinished = std::ranges::count_if(schedule.graph.tasks, [&](const PilotTask& task) {
-    return (task.state == TaskState::queued || task.state == TaskState::failed) &&
-           !schedule.graph.jobs[task.job].replaced;
+  const auto unfinished = std::ranges::count_if(schedule.graph.tasks, [](const PilotTask& task) {
+    return task.state == TaskState::queued || task.state == TaskState::failed;
   });
   if (unfinished == 0) return 0;
   std::fflush(stdout);

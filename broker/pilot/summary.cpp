@@ -100,8 +100,7 @@ std::string sums_table(const TaskGraph& graph, const std::vector<TaskSum>& rows,
   Table table({"JOB", ">TASKS", ">SUCCEED", ">FAILED", ">CANCELED", ">OMITTED", ">QUEUED", ">CORE-HOURS", ">ENERGY"});
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const bool rest = i + 1 == rows.size() && graph.jobs.size() > rows.size();
-    if (rows[i].tasks > 0)
-      table.add(rows[i].row(rest ? fmt::format("({} more)", graph.jobs.size() - i) : graph.jobs[i].name));
+    table.add(rows[i].row(rest ? fmt::format("({} more)", graph.jobs.size() - i) : graph.jobs[i].name));
   }
   table.add(all.row("(all)"));
   return table.to_string();
@@ -119,7 +118,6 @@ void print_pilot_summary(const Schedule& schedule, const PilotAccount& account, 
   TaskSum all;
   std::vector<TaskSum> rows(std::min(graph.jobs.size(), most_summary_rows));
   for (const PilotTask& task : graph.tasks) {
-    if (graph.jobs[task.job].replaced) continue;
     all.add(task, energy_of(task));
     rows[std::min<std::size_t>(task.job, rows.size() - 1)].add(task, energy_of(task));
   }
@@ -140,10 +138,8 @@ void print_pilot_summary(const Schedule& schedule, const PilotAccount& account, 
                     {"states", states},
                     {"steps", account.steps},
                     {"given_back", account.given_back}};
-    print_with_tasks(head, schedule, [&](TaskIndex index) -> std::optional<Json> {
-      return graph.job_of(index).replaced ? std::nullopt
-                                          : std::optional(task_json(graph, index, energy_of(graph.tasks[index])));
-    });
+    print_with_tasks(head, schedule,
+                     [&](TaskIndex index) { return task_json(graph, index, energy_of(graph.tasks[index])); });
     return;
   }
   fmt::print("{}\nUtilisation: {} of {} cores for {}, in {} steps.\n", sums_table(graph, rows, all),

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "ecos/broker/pilot/files/journal.hpp"
+#include "ecos/broker/pilot/files/resume.hpp"
 #include "ecos/broker/pilot/run/launch.hpp"
 #include "support.hpp"
 
@@ -169,6 +169,31 @@ TEST(PilotJournal, KeepsWhatIsFinishedUnlessItOrAParentHasChanged) {
   EXPECT_THAT(order_of(scheduled(pilot_job("a") + rest, {{"n", 1}}, memory)), ElementsAre("d"));
   EXPECT_THAT(order_of(scheduled(R"({"name": "a", "execution": {"exec": "other"}})" + rest, {{"n", 1}}, memory)),
               ElementsAre("a", "b", "d"));
+}
+
+TEST(PilotJournal, AnOutcomeThatIsOutdatedStaysSoThoughItsTaskHasNotStarted) {
+  const TempTree tree;
+  const auto run = [&](const std::string& program, std::size_t most_tasks) {
+    PilotJournal journal = PilotJournal::open(tree.root(), false).value();
+    Schedule schedule({{"n", 1}}, {.outcome = [&](const PilotJob& job, std::int64_t iteration) {
+                        return journal.outcome(job, iteration);
+                      }});
+    const std::string first = fmt::format(R"({{"name": "a", "execution": {{"exec": "{}"}}}},)", program);
+    EXPECT_TRUE(add_with_earlier_work(
+        schedule, requests_of(first + pilot_job("b", R"("dependencies": {"after": ["a"]})")).value(), journal));
+    Words ran;
+    for (auto start = schedule.next(); start && ran.size() < most_tasks; start = schedule.next()) {
+      schedule.end(start->task, TaskState::succeed, start->shares);
+      EXPECT_TRUE(journal.note(schedule.graph, start->task, 1));
+      ran.push_back(schedule.graph.name_of(start->task));
+    }
+    return ran;
+  };
+  EXPECT_THAT(run("old", 2), ElementsAre("a", "b"));
+  EXPECT_THAT(run("new", 1), ElementsAre("a"));
+  EXPECT_THAT(run("new", 2), ElementsAre("b"));
+  EXPECT_THAT(run("old", 2), ElementsAre("a", "b"));
+  EXPECT_THAT(run("old", 2), ElementsAre());
 }
 
 }  // namespace

@@ -36,7 +36,13 @@ def test_tasks_run_as_steps_and_only_the_unfinished_run_again(slurm):
     write_requests(
         work,
         task("sim", "echo ${jname} >>${root_wd}/ran; sleep ${itval}", iteration={"values": [1, 3]}),
-        task("post", "echo ${jname} >>ran; cat input", iteration={"stop": 2}, dependencies={"after": ["sim:${it}"]}),
+        task(
+            "post",
+            "sleep 1000 & echo ${jname} >>ran; cat input",
+            iteration={"stop": 2},
+            resources={"wt": "5m"},
+            dependencies={"after": ["sim:${it}"]},
+        ),
         task("sum", "sleep 1000 & echo sum >>ran", dependencies={"after": ["post"]}),
         task("slow", "[ -e input ] || sleep 1000", resources={"wt": "1s"}),
         task("mpi", "hostname", **ranks),
@@ -80,6 +86,27 @@ def test_a_crash_and_a_time_limit_lose_nothing_and_run_nothing_twice(slurm):
     assert json.loads((cluster.work / "stopped.json").read_text())["states"]["QUEUED"] == 3
     assert result_of(cluster)[0]["states"]["SUCCEED"] == 4
     assert sorted((cluster.work / "ran").read_text().split()) == ["0", "1", "1", "1", "2", "2", "2"]
+
+
+def test_a_macro_model_starts_again_before_what_it_had_added(slurm):
+    cluster = slurm()
+    micro = task("micro$step", "[ -e open ] || [ $step = 1 ] || { touch stuck; sleep 1000; }; cat input >>out")
+    macro = f"""for step in 1 2; do echo $step >input; sleep 1
+        ecos-broker pilot-add - <<END && ecos-broker pilot-wait\n{json.dumps(micro)}\nEND\ndone"""
+    write_requests(cluster.work, task("macro", macro))
+    stopped = f"{pilot_command()} & until [ -e stuck ]; do sleep 0.1; done; kill $!; wait"
+    cluster.batch(f"{stopped}; touch open; {pilot_command()}; {pilot_command()}", "-n4")
+    assert (cluster.work / "out").read_text() == "1\n2\n"
+    assert [each["earlier"] for each in result_of(cluster)[0]["tasks"]] == [True] * 3
+
+
+def test_ranks_that_save_their_state_when_slurm_ends_them_are_unfinished(slurm):
+    cluster = slurm()
+    script = "trap 'exit 0' TERM; touch began; while sleep 0.1; do :; done"
+    write_requests(cluster.work, task("ranks", script, execution={"model": "srunmpi"}))
+    ending = "until [ -e began ]; do sleep 0.1; done; scancel $SLURM_JOB_ID"
+    cluster.batch(f"trap : TERM; {pilot_command()} & {ending}; until wait; do :; done", "-n1")
+    assert result_of(cluster)[0]["states"]["SUCCEED"] == 0
 
 
 def test_a_task_cancels_others_and_idle_nodes_go_back(slurm):

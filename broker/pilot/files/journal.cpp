@@ -28,13 +28,20 @@ Result<> PilotJournal::take_line(std::string_view line, std::size_t number) {
   };
   if (entry.contains("version") && entry["version"] > pilot_journal_version)
     return fail("line {}: a newer ecos-broker wrote this; use that", number);
-  if (entry.contains("added")) additions_.push_back(text("added"));
-  const auto state = std::ranges::find(task_state_names.list, text("state")) - task_state_names.list.begin();
-  if (state == std::ssize(task_state_names.list) || !entry.value("work", Json()).is_number_unsigned()) return {};
-  outcomes_[entry["work"].get<std::uint64_t>()] = static_cast<TaskState>(state);
-  steps_.erase(text("task"));
-  if (static_cast<TaskState>(state) == TaskState::executing && !text("step").empty())
-    steps_[text("task")] = text("step");
+  if (entry.contains("format")) ++runs_;
+  if (entry.contains("added")) additions_.push_back({*adders_.insert(text("by")).first, text("added"), runs_});
+  const auto number_of_state = std::ranges::find(task_state_names.list, text("state")) - task_state_names.list.begin();
+  if (number_of_state == std::ssize(task_state_names.list) || !entry.value("work", Json()).is_number_unsigned())
+    return {};
+  const auto state = static_cast<TaskState>(number_of_state);
+  const std::string task = text("task");
+  steps_.erase(task);
+  if (state == TaskState::executing && !text("step").empty()) steps_[task] = text("step");
+  outcomes_.erase(stable_hash(task));
+  if (state != TaskState::succeed && state != TaskState::canceled) return {};
+  outcomes_[stable_hash(task)] = {entry["work"].get<std::uint64_t>(), state};
+  if (adders_.contains(task))
+    std::erase_if(additions_, [&](const Addition& each) { return each.adder == task && each.run < runs_; });
   return {};
 }
 
@@ -69,10 +76,17 @@ Result<PilotJournal> PilotJournal::open(const std::string& folder, bool afresh) 
 }
 
 std::optional<TaskState> PilotJournal::outcome(const PilotJob& job, std::int64_t iteration) const {
-  const auto found = outcomes_.empty() ? outcomes_.end() : outcomes_.find(work_digest(job, iteration));
-  const bool stands =
-      found != outcomes_.end() && (found->second == TaskState::succeed || found->second == TaskState::canceled);
-  return stands ? std::optional(found->second) : std::nullopt;
+  const auto found = outcomes_.empty() ? outcomes_.end() : outcomes_.find(stable_hash(job.task_name(iteration)));
+  const bool stands = found != outcomes_.end() && found->second.first == work_digest(job, iteration);
+  return stands ? std::optional(found->second.second) : std::nullopt;
+}
+
+std::optional<std::string> PilotJournal::take_addition(const std::function<bool(const std::string&)>& test) {
+  const auto found = std::ranges::find_if(additions_, test, &Addition::adder);
+  if (found == additions_.end()) return std::nullopt;
+  std::string requests = std::move(found->requests);
+  additions_.erase(found);
+  return requests;
 }
 
 Words PilotJournal::stray_steps() const {
@@ -88,6 +102,11 @@ Result<> PilotJournal::note(const TaskGraph& graph, TaskIndex index, std::int64_
              {"work", work_digest(graph.job_of(index), graph.iteration_of(index))}};
   if (task.step) entry["step"] = fmt::format("{}.{}", slurm_job, *task.step);
   return append(entry);
+}
+
+Result<> PilotJournal::withdraw_outcome(const TaskGraph& graph, TaskIndex index) const {
+  const bool stands = file_ && !outcomes_.empty() && outcomes_.contains(stable_hash(graph.name_of(index)));
+  return stands ? note(graph, index, 0) : Result<>();
 }
 
 Result<> PilotJournal::append(const Json& entry) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <set>
 #include <unordered_map>
 
 #include "ecos/base/json.hpp"
@@ -18,23 +20,35 @@ class PilotJournal {
 
   /// Success, or a cancellation. A task that has failed gets another try.
   std::optional<TaskState> outcome(const PilotJob& job, std::int64_t iteration) const;
-  /// The requests that tasks have added, in their order.
-  const Words& additions() const { return additions_; }
+  /// Removes the first of the requests that were added in earlier runs by a task that passes the test.
+  std::optional<std::string> take_addition(const std::function<bool(const std::string& adder)>& test);
   /// "JOB.STEP" of each task that started and was never seen to end.
   Words stray_steps() const;
 
-  Result<> note_addition(std::string_view requests) const { return append({{"added", requests}}); }
+  Result<> note_addition(std::string_view requests, const std::string& adder) const {
+    return append({{"added", requests}, {"by", adder}});
+  }
   Result<> note(const TaskGraph& graph, TaskIndex index, std::int64_t slurm_job) const;
+  /// For a task that must run again, since it or a parent has changed. That must hold even if it does not start now.
+  Result<> withdraw_outcome(const TaskGraph& graph, TaskIndex index) const;
 
  private:
+  struct Addition {
+    std::string adder;
+    std::string requests;
+    std::size_t run = 0;
+  };
+
   Result<> take_line(std::string_view line, std::size_t number);
   Result<> append(const Json& entry) const;
 
   std::string path_;
   Fd file_;
-  /// By a digest of the task's name and work.
-  std::unordered_map<std::uint64_t, TaskState> outcomes_;
-  Words additions_;
+  /// Those that stand, with the digest of their work, by that of the task's name.
+  std::unordered_map<std::uint64_t, std::pair<std::uint64_t, TaskState>> outcomes_;
+  std::vector<Addition> additions_;
+  std::set<std::string> adders_;
+  std::size_t runs_ = 0;
   std::map<std::string, std::string> steps_;
 };
 

@@ -3,39 +3,24 @@
 #include <algorithm>
 #include <ranges>
 
+#include "ecos/broker/pilot/files/resume.hpp"
+
 namespace ecos::broker {
 namespace {
 
 TaskRange tasks_of(const GraphJob& job) { return {job.first_task, static_cast<TaskIndex>(job.first_task + job.count)}; }
-
-bool is_same_work(const PilotJob& one, const PilotJob& other) {
-  return std::tie(one.digest, one.first, one.count, one.values) ==
-         std::tie(other.digest, other.first, other.count, other.values);
-}
 
 }  // namespace
 
 Result<PilotReply> Desk::add(const PilotRequest& request) {
   PilotReply reply;
   std::vector<PilotJob> jobs = ECOS_TRY(parse_requests(request.text, request.source, reply.remarks));
-  TaskGraph& graph = schedule_.graph;
+  const std::size_t first = schedule_.graph.jobs.size();
+  const std::size_t count = jobs.size();
+  ECOS_TRY(at(request.source, add_with_earlier_work(schedule_, std::move(jobs), journal_)));
   std::vector<TaskRange> mine;
-  std::vector<TaskRange> outdated;
-  // A task that runs again after a crash adds the same jobs again.
-  std::erase_if(jobs, [&](const PilotJob& job) {
-    const GraphJob* known = graph.job_named(job.name);
-    if (known != nullptr && known->replaceable)
-      (is_same_work(*known, job) ? mine : outdated).push_back(tasks_of(*known));
-    return known != nullptr && known->replaceable && is_same_work(*known, job);
-  });
-  const std::size_t first = graph.jobs.size();
-  ECOS_TRY(at(request.source, schedule_.add(std::move(jobs))));
-  for (const TaskRange range : mine) graph.jobs[graph.tasks[range.first].job].replaceable = false;
-  for (const TaskRange range : outdated) {
-    for (TaskIndex index = range.first; index < range.end; ++index) runner_.cancel(index);
-  }
-  for (std::size_t job = first; job < graph.jobs.size(); ++job) mine.push_back(tasks_of(graph.jobs[job]));
-  if (graph.jobs.size() > first) ECOS_TRY(journal_.note_addition(request.text));
+  for (std::size_t job = first; job < first + count; ++job) mine.push_back(tasks_of(schedule_.graph.jobs[job]));
+  ECOS_TRY(journal_.note_addition(request.text, request.from));
   runner_.count_steps_needed();
   reply.states = tell_states(mine).states;
   std::ranges::copy(mine, std::back_inserter(added_[request.from]));

@@ -8,7 +8,7 @@ namespace ecos::broker {
 /// Serves the requests of running tasks.
 class Desk {
  public:
-  Desk(Schedule& schedule, Runner& runner, const PilotJournal& journal, const Mailbox& mailbox)
+  Desk(Schedule& schedule, Runner& runner, PilotJournal& journal, const Mailbox& mailbox)
       : schedule_(schedule), runner_(runner), journal_(journal), mailbox_(mailbox) {}
 
   /// False if there was no request.
@@ -31,7 +31,7 @@ class Desk {
 
   Schedule& schedule_;
   Runner& runner_;
-  const PilotJournal& journal_;
+  PilotJournal& journal_;
   const Mailbox& mailbox_;
   std::vector<Wait> waits_;
   /// By the name of the task that has added them.

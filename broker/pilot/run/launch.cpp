@@ -80,7 +80,9 @@ TaskLaunch prepare_launch(const TaskGraph& graph, const TaskStart& start, const 
   if (job.limit) command = {"timeout", "--kill-after=10", fmt::format("{:.3f}", std::max(job.limit->count(), 0.001))};
   if (!execution.script.empty()) command.insert(command.end(), {"bash", "-c", fill(execution.script)});
   for (const std::string& word : execution.command) command.push_back(fill(word));
-  text += "exec -- " + shell_line(command);
+  // timeout leads a process group, in which the task may have left something running.
+  text += job.limit ? shell_line(command) + " <&0 &\nwait $!; status=$?; kill -- -$! 2>/dev/null; exit $status"
+                    : "exec -- " + shell_line(command);
   return launch;
 }
 

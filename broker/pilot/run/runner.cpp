@@ -141,9 +141,8 @@ bool Runner::take_news(Slot& slot) {
   if (slot.task && !slot.step->id() && retry(slot)) return true;
   // Without ranks, only the step's own word says that the task has succeeded.
   const bool ranks = slot.task && slot.step->id() && schedule_.graph.job_of(*slot.task).shape.ranks;
-  if (slot.task)
-    end_task(slot, slot.status.value_or(ranks ? *news.exit_status : std::max(*news.exit_status, 1)),
-             slot.step->last_words());
+  const int least = ranks && !slot.step->was_cut_short() ? 0 : 1;
+  if (slot.task) end_task(slot, slot.status.value_or(std::max(*news.exit_status, least)), slot.step->last_words());
   return false;
 }
 

@@ -65,9 +65,13 @@ void PilotStep::run(const TaskLaunch& launch) {
   std::ignore = ::send(input_.get(), launch.commands.c_str(), launch.commands.size() + 1, MSG_NOSIGNAL);
 }
 
-void PilotStep::kill() const { srun_.signal(SIGTERM); }
+void PilotStep::kill() {
+  cut_short_ = true;
+  srun_.signal(SIGTERM);
+}
 
 void PilotStep::take_line(std::string_view line, News& news) {
+  cut_short_ = cut_short_ || slurm::tells_of_cancellation(line);
   if (line.starts_with(began_mark) && !id_) {
     id_ = to_integer(line.substr(began_mark.size())).value_or(0);
     news.began = true;

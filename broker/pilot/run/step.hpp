@@ -24,13 +24,15 @@ class PilotStep {
   /// It ends once its task has.
   void close() { input_ = Fd(); }
   /// Ends the task too.
-  void kill() const;
+  void kill();
 
   /// When this is readable, there is news. It is negative once srun is about to exit.
   int channel() const { return channel_.get(); }
   News news();
 
   bool takes_more() const { return static_cast<bool>(input_); }
+  /// Slurm or the pilot has ended it, so a task that exits with 0 may only have saved its state.
+  bool was_cut_short() const { return cut_short_; }
   std::optional<std::int64_t> id() const { return id_; }
   /// The last of what the task or srun has said on standard error.
   const std::string& last_words() const { return last_words_; }
@@ -45,6 +47,7 @@ class PilotStep {
   std::string unread_;
   std::string last_words_;
   std::optional<std::int64_t> id_;
+  bool cut_short_ = false;
 };
 
 }  // namespace ecos::broker

@@ -7,11 +7,6 @@
 
 namespace ecos::broker {
 
-GraphJob* TaskGraph::job_named(std::string_view name) {
-  const auto found = by_name_.find(name);
-  return found == by_name_.end() ? nullptr : &jobs[found->second];
-}
-
 Result<TaskRange> TaskGraph::find(std::string_view name) const {
   const std::size_t colon = name.find(':');
   const auto found = by_name_.find(name.substr(0, colon));
@@ -73,21 +68,18 @@ Result<> TaskGraph::refuse_cycle(std::span<const Edge> edges, TaskIndex first) c
                    join(names, " -> "));
 }
 
-Result<TaskRange> TaskGraph::add(std::vector<PilotJob> added, bool replaceable) {
+Result<TaskRange> TaskGraph::add(std::vector<PilotJob> added) {
   const std::size_t jobs_before = jobs.size();
   const auto first = static_cast<TaskIndex>(tasks.size());
-  std::map<std::string, std::uint32_t> replaced;
   const auto append = [&]() -> Result<std::vector<Edge>> {
     for (PilotJob& job : added) {
-      const auto known = by_name_.find(job.name);
-      if (known != by_name_.end() && (known->second >= jobs_before || !jobs[known->second].replaceable))
+      if (by_name_.contains(job.name))
         return bad_input("there already is a job {}; give each its own name", quote(job.name));
       if (std::ssize(tasks) + job.count > most_pilot_tasks)
         return bad_input("more than {} tasks; split the work among pilots", most_pilot_tasks);
-      if (known != by_name_.end()) replaced.insert(*known);
       const auto number = by_name_[job.name] = static_cast<std::uint32_t>(jobs.size());
       const std::int64_t count = job.count;
-      jobs.push_back({std::move(job), static_cast<TaskIndex>(tasks.size()), count, 0, {}, replaceable});
+      jobs.push_back({std::move(job), static_cast<TaskIndex>(tasks.size()), count});
       tasks.resize(tasks.size() + static_cast<std::size_t>(count), {number});
     }
     std::vector<Edge> edges = ECOS_TRY(edges_from(first));
@@ -97,17 +89,16 @@ Result<TaskRange> TaskGraph::add(std::vector<PilotJob> added, bool replaceable) 
   const Result<std::vector<Edge>> edges = append();
   if (!edges) {
     for (std::size_t i = jobs_before; i < jobs.size(); ++i) by_name_.erase(jobs[i].name);
-    by_name_.insert(replaced.begin(), replaced.end());
     jobs.resize(jobs_before);
     tasks.resize(first);
     return tl::unexpected(edges.error());
   }
-  for (const auto& [name, number] : replaced) jobs[number].replaced = true;
   std::vector<TaskIndex> doomed;
   for (const Edge& edge : *edges) {
     GraphJob& job = jobs[tasks[edge.parents.first].job];
     PilotTask& parent = tasks[edge.parents.first];
     const bool one = edge.parents.end - edge.parents.first == 1;
+    if (one ? parent.has_ended() && !parent.inherited : job.has_run) tasks[edge.child].new_input = true;
     if (one ? parent.state == TaskState::succeed : job.succeeded == job.count) continue;
     if (one ? parent.has_ended() : job.succeeded + job.unended < job.count) doomed.push_back(edge.child);
     ++tasks[edge.child].unmet;
@@ -126,6 +117,7 @@ std::vector<TaskIndex> TaskGraph::end(TaskIndex index, TaskState state) {
     GraphJob& job = jobs[task.job];
     task.state = state;
     --job.unended;
+    job.has_run = job.has_run || !task.inherited;
     const bool success = state == TaskState::succeed;
     job.succeeded += success ? 1 : 0;
     std::vector<TaskIndex> children = std::exchange(task.children, {});

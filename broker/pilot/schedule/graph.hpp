@@ -21,6 +21,8 @@ struct PilotTask {
   TaskState state = TaskState::queued;
   /// It ended in an earlier run of the pilot.
   bool inherited = false;
+  /// A parent had already run in this one when it was added.
+  bool new_input = false;
   /// Of Algorithm 1; zero for a task of a fixed size.
   std::uint8_t phase = 0;
   /// The parents that have not succeeded yet.
@@ -44,9 +46,8 @@ struct GraphJob : PilotJob {
   std::int64_t succeeded = 0;
   /// The tasks that wait for all of its own.
   std::vector<TaskIndex> children;
-  /// An earlier run added it, and its adder may now add another of that name.
-  bool replaceable = false;
-  bool replaced = false;
+  /// One of its tasks has ended in this run.
+  bool has_run = false;
 };
 
 /// Some consecutive tasks.
@@ -60,13 +61,12 @@ class TaskGraph {
  public:
   /// All or nothing. A job may wait for earlier ones, and for those beside it. Gives the new tasks, among which some
   /// may be omitted already.
-  Result<TaskRange> add(std::vector<PilotJob> added, bool replaceable);
+  Result<TaskRange> add(std::vector<PilotJob> added);
   /// Gives the tasks that have become ready. After anything but success, all that depend on it are omitted.
   std::vector<TaskIndex> end(TaskIndex index, TaskState state);
 
   /// "name" or "name:3".
   Result<TaskRange> find(std::string_view name) const;
-  GraphJob* job_named(std::string_view name);
   const GraphJob& job_of(TaskIndex index) const { return jobs[tasks[index].job]; }
   std::int64_t iteration_of(TaskIndex index) const { return job_of(index).first + index - job_of(index).first_task; }
   std::string name_of(TaskIndex index) const { return job_of(index).task_name(iteration_of(index)); }

@@ -4,7 +4,7 @@
 
 namespace ecos::broker {
 
-Result<TaskRange> Schedule::add(std::vector<PilotJob> jobs, bool replaceable) {
+Result<TaskRange> Schedule::add(std::vector<PilotJob> jobs) {
   Words too_large;
   for (const PilotJob& job : jobs) {
     if (cores.could_hold(job.shape) || too_large.size() == 20) continue;
@@ -16,7 +16,7 @@ Result<TaskRange> Schedule::add(std::vector<PilotJob> jobs, bool replaceable) {
                     cores.total(), cores.nodes().size()));
   }
   if (!too_large.empty()) return bad_input("{}", join(too_large, "\n"));
-  const TaskRange added = ECOS_TRY(graph.add(std::move(jobs), replaceable));
+  const TaskRange added = ECOS_TRY(graph.add(std::move(jobs)));
   sharing_ = false;
   std::vector<TaskIndex> unknown;
   std::vector<TaskIndex> ready;
@@ -39,8 +39,9 @@ void Schedule::make_ready(std::vector<TaskIndex> tasks, bool may_inherit) {
   while (!tasks.empty()) {
     const TaskIndex index = tasks.back();
     tasks.pop_back();
-    const auto outcome =
-        may_inherit && memory_.outcome ? memory_.outcome(graph.job_of(index), graph.iteration_of(index)) : std::nullopt;
+    const auto outcome = may_inherit && !graph.tasks[index].new_input && memory_.outcome
+                             ? memory_.outcome(graph.job_of(index), graph.iteration_of(index))
+                             : std::nullopt;
     if (outcome) {
       graph.tasks[index].inherited = true;
       std::ranges::copy(graph.end(index, *outcome), std::back_inserter(tasks));

@@ -30,7 +30,7 @@ class Schedule {
   explicit Schedule(const Shares& nodes, Memory memory = {}) : cores(nodes), memory_(std::move(memory)) {}
 
   /// All or nothing. It refuses a task that the allocation cannot hold.
-  Result<TaskRange> add(std::vector<PilotJob> jobs, bool replaceable = false);
+  Result<TaskRange> add(std::vector<PilotJob> jobs);
   /// The longest of the ready tasks that fit now. It counts as executing.
   std::optional<TaskStart> next();
   /// `shares` are those of its start; none for a task that has not started.

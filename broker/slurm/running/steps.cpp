@@ -118,6 +118,10 @@ StepTrouble step_trouble(std::string_view said) {
   return passing ? StepTrouble::busy : StepTrouble::other;
 }
 
+bool tells_of_cancellation(std::string_view said) {
+  return said.find("*** STEP ") != std::string_view::npos && said.find(" CANCELLED AT ") != std::string_view::npos;
+}
+
 void cancel_steps(const Words& steps) {
   // Their cores are free, and their tasks cannot run twice, only once they have gone.
   constexpr std::string_view script = R"sh(scancel --quiet --signal=KILL "$@"

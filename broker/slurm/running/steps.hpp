@@ -38,6 +38,8 @@ std::string pose_as_job(std::span<const Share> shares);
 /// Why a step did not start, by what srun said.
 enum class StepTrouble : std::uint8_t { busy, no_steps_left, other };
 StepTrouble step_trouble(std::string_view said);
+/// Whether Slurm says in this line that it ends the step, as at the job's time limit.
+bool tells_of_cancellation(std::string_view said);
 
 /// Each is "JOB.STEP". Those that have ended are passed over.
 void cancel_steps(const Words& steps);
