@@ -145,7 +145,7 @@ void weigh_moves(Advice& advice, double progress, const criteria::Objective& obj
   }
 }
 
-Result<Advice> advise_on(const ObservedJob& job, Knowledge& knowledge, const ChoiceOptions& choice, bool held_here) {
+Result<Advice> advise_on(const ObservedJob& job, Knowledge& knowledge, const ChoiceOptions& choice, bool awaited) {
   if (!job.pace) return Advice{.reason = job.pace.error().message};
   const Seconds remaining = job.pace->remaining();
   Advice advice{.finishes = !job.details.limit || job.details.elapsed + remaining <= *job.details.limit,
@@ -154,12 +154,13 @@ Result<Advice> advise_on(const ObservedJob& job, Knowledge& knowledge, const Cho
                                     .run = remaining,
                                     .energy = job.energy_in(remaining),
                                     .core_hours = static_cast<double>(job.details.cpus) * remaining.count() / 3600}};
+  advice.awaited = awaited;
   if (!job.again) {
     advice.reason = job.again.error().message;
     return advice;
   }
   MoveFinder finder(job, knowledge, choice, advice);
-  const bool may_leave = !held_here && (!job.checkpoint || job.checkpoint->copies);
+  const bool may_leave = !awaited && (!job.checkpoint || job.checkpoint->copies);
   for (const SiteState& site : knowledge.states()) {
     if (&site == job.site || (may_leave && site.site.unavailable.empty())) ECOS_TRY(finder.add_moves_to(site));
   }

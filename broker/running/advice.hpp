@@ -33,6 +33,8 @@ struct Advice {
   std::vector<Prospect> moves;
   /// Node types on which it could run, but of which nothing tells how fast.
   Words unmeasured;
+  /// Other jobs wait for it.
+  bool awaited = false;
 };
 
 /// A job that has come so far is left alone.
@@ -41,7 +43,7 @@ inline constexpr double nearly_done = 0.9;
 /// Fills in the counsel and its reason, and orders the moves.
 void weigh_moves(Advice& advice, double progress, const criteria::Objective& objective);
 
-/// `held_here` says that other jobs at its site wait for it, so that it cannot leave the site.
-Result<Advice> advise_on(const ObservedJob& job, Knowledge& knowledge, const ChoiceOptions& choice, bool held_here);
+/// A job that is `awaited` cannot leave its site.
+Result<Advice> advise_on(const ObservedJob& job, Knowledge& knowledge, const ChoiceOptions& choice, bool awaited);
 
 }  // namespace ecos::broker

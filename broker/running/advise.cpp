@@ -40,9 +40,9 @@ class SiteAdviser {
     const auto details = std::ranges::find(parts, id, [](const slurm::JobDetails& part) { return part.job.number; });
     if (details == parts.end() || !details->is_running()) return fail("job {} no longer runs", id);
     ObservedJob job = observe_job(site_, *details);
-    const bool held = std::ranges::any_of(
-        queue_, [&](const slurm::ListedJob& other) { return std::ranges::count(other.parents, id) > 0; });
-    Advice advice = ECOS_TRY(advise_on(job, knowledge_, choice_, held));
+    const bool awaited =
+        std::ranges::any_of(queue_, [&](const slurm::ListedJob& other) { return other.waits_for(*details); });
+    Advice advice = ECOS_TRY(advise_on(job, knowledge_, choice_, awaited));
     return &(advised_[id] = {std::move(job), std::move(advice)});
   }
 
@@ -182,6 +182,9 @@ Result<> apply_advice(AdvisedJob& advised, Knowledge& knowledge, const ChoiceOpt
   const Advice& advice = advised.advice;
   if (advice.counsel == Counsel::unknown)
     return fail("job {} was not moved, since too little is known", advised.job.details.job.id);
+  if (advice.counsel == Counsel::move && advice.awaited)
+    return fail("job {} was not moved, since other jobs wait for it, and would start if it ended on its signal",
+                advised.job.details.job.id);
   if (advice.counsel == Counsel::move)
     advised.applied = ECOS_TRY(move_job(advised.job, advice.moves.front(), knowledge, choice));
   return {};

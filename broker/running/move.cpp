@@ -123,12 +123,15 @@ class Mover {
  private:
   Result<> save() const { return replace_file(path_, to_text(move_) + '\n', Survive::power_loss, 0600); }
 
-  /// A job may exit once it has saved its state, and is requeued all the same.
+  /// A job may exit on the signal, whether it has saved its state or not, and is requeued all the same.
   Result<> stop() const {
-    ECOS_TRY(make_checkpoint(job_));
-    if (ECOS_TRY(slurm::show_job(source_, move_.job)).front().is_cancelled())
-      return fail("it has been cancelled meanwhile");
-    return slurm::stop_and_hold(source_, move_.job);
+    const Result<> saved = make_checkpoint(job_);
+    const slurm::JobDetails now = ECOS_TRY(slurm::show_job(source_, move_.job)).front();
+    if (now.is_cancelled()) return fail("it has been cancelled meanwhile");
+    if (!saved && now.is_running())
+      return fail("{}; if it ends on the signal later, run: scontrol requeue {}", saved.error().message, move_.job);
+    ECOS_TRY(slurm::stop_and_hold(source_, move_.job));
+    return saved;
   }
 
   Result<std::string> within_site() const {

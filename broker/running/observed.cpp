@@ -53,6 +53,12 @@ Result<Job> job_again(const ObservedJob& job, const std::string& script) {
   return again;
 }
 
+/// Slurm shows them after the script's path, unquoted, and that path may have spaces too.
+bool has_arguments(const ObservedJob& job) {
+  const std::string& command = job.details.command;
+  return command.find(' ') != std::string::npos && !job.site->shell().output_of(R"([ -f "$1" ])", {command});
+}
+
 double bytes_to_move(const ObservedJob& job) {
   Words arguments{job.details.folder, job.checkpoint->file};
   std::ranges::copy(job.checkpoint->copies.value_or(Words()), std::back_inserter(arguments));
@@ -99,8 +105,9 @@ ObservedJob observe_job(const SiteState& site, slurm::JobDetails details) {
       job.details.is_batch ? slurm::script_of(shell, job.details.job.number) : "#!/bin/sh\n";
   job.again = script.and_then([&](const std::string& text) { return job_again(job, text); });
   job.checkpoint = checkpoint_of(job.details, script);
-  // An array's element, and the script around a QCG task, belong to their site.
-  if (job.checkpoint && (job.details.is_element || is_wrapper_script(*script))) job.checkpoint->copies.reset();
+  // An array's element, the script around a QCG task, and one with arguments belong to their site.
+  if (job.checkpoint && (job.details.is_element || is_wrapper_script(*script) || has_arguments(job)))
+    job.checkpoint->copies.reset();
   if (job.checkpoint && job.checkpoint->copies) job.bytes = bytes_to_move(job);
   return job;
 }

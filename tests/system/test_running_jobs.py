@@ -72,13 +72,26 @@ def test_advice_and_a_move_within_the_site(slurm):
 def test_a_job_that_does_not_save_its_state_is_not_lost(slurm):
     cluster = slurm(slurm=TWO_PARTITIONS).start_daemons()
     teach(cluster, "alpha", "n2", "fast")
-    for on_signal, count in [("true", 1), ("exit 9", 3)]:
+    for on_signal, count in [("true", 1), ("exit 9", 3), ("exit 0", 5)]:
         job = start_solver(cluster, on_signal=on_signal)
         failed = cluster.broker("advise", job, "--apply", check=False)
         assert failed.returncode == 1 and "has not renewed state" in failed.stderr
         wait_for(lambda: cluster.run("squeue", "-h", "-o", "%i %P %T").stdout == f"{job} slow RUNNING\n")
         wait_for(lambda: starts(cluster) == ["n1 "] * count)
         cluster.run("scancel", job)
+
+
+def test_a_job_that_is_awaited_or_names_its_node_is_not_moved(slurm):
+    cluster = slurm(slurm=TWO_PARTITIONS).start_daemons()
+    teach(cluster, "alpha", "n2", "fast")
+    job = start_solver(cluster)
+    for flags in [[f"--dependency=afterok:{job}"], ["--dependency=singleton", "-Jsolver"]]:
+        waiting = cluster.submit("true", *flags)
+        assert "other jobs wait for it" in cluster.broker("advise", job, "--apply", check=False).stderr
+        cluster.run("scancel", waiting)
+    cluster.run("scancel", job)
+    (advice,) = advise(cluster, start_solver(cluster, flags=["-wn1"]), "--apply")["jobs"]
+    assert (advice["advice"], advice["applied"]) == ("stay", None)
 
 
 def test_a_move_to_another_site_that_is_cut_short_is_undone(slurm, folder):
@@ -109,6 +122,14 @@ def test_a_move_to_another_site_that_is_cut_short_is_undone(slurm, folder):
     wait_for(lambda: len(starts(near)) == 3)
     assert starts(near) == ["n1 mesh", "n1 saved mesh", "n1 saved mesh"]
     assert not near.run("squeue", "-h").stdout and far.run("squeue", "-h", "-o", "%j %T").stdout == "solver RUNNING\n"
+
+    script = near.work / "with arguments.sh"
+    script.write_text(SOLVER.format(declaration=DECLARED + " copy=", work=near.work, on_signal=SAVE, progress="3%"))
+    job = int(near.run("sbatch", "--parsable", script, "mesh7").stdout)
+    wait_for(lambda: near.run("squeue", "-h", "-t", "R").stdout)
+    ask = [*command[:-1], f"near:{job}", "--json"]
+    advice = wait_for(lambda: (now := json.loads(run(*ask).stdout)["jobs"][0])["progress"] and now)
+    assert advice["can_move"] and advice["moves"] == []
 
 
 def test_time_limits_and_jobs_in_the_way(slurm):

@@ -21,6 +21,8 @@ Options options_of(const Fields& job, const JobDetails& details) {
   add("time", details.limit ? format_time_limit(*details.limit) : "");
   add("mem", job["MinMemoryNode"]);
   add("mem-per-cpu", job["MinMemoryCPU"]);
+  add("nodelist", job["ReqNodeList"]);
+  add("reservation", job["Reservation"]);
   add("licenses", job["Licenses"]);
   for (const auto& [field, name] :
        {std::pair("TresPerNode", "gres"), {"TresPerJob", "gpus"}, {"TresPerTask", "gpus-per-task"}}) {
@@ -41,6 +43,7 @@ JobDetails details_of(const Fields& job) {
                      .state = std::string(job["JobState"]),
                      .partition = std::string(job["Partition"]),
                      .folder = std::string(job["WorkDir"]),
+                     .command = std::string(job["Command"]),
                      .features = std::string(job["Features"]),
                      .excluded = std::string(job["ExcNodeList"]),
                      .nodes = expand_hosts(job["NodeList"]).value_or(Words()),
@@ -97,13 +100,19 @@ Result<std::string> script_of(const Shell& shell, std::int64_t job) {
   return shell.output_of(R"(exec scontrol write batch_script "$1" -)", {std::to_string(job)});
 }
 
+bool ListedJob::waits_for(const JobDetails& other) const {
+  const auto whole = to_integer(other.job.id.substr(0, other.job.id.find_first_of("_+")));
+  const auto is_it = [&](std::int64_t parent) { return parent == other.job.number || parent == whole; };
+  return std::ranges::any_of(parents, is_it) || (singleton == other.name && user == other.user);
+}
+
 Result<std::vector<ListedJob>> list_jobs(const Shell& shell) {
   const std::string out = ECOS_TRY(shell.output_of(
-      fmt::format("{}exec squeue -a -h -t PENDING,RUNNING --sort=-p -o '%A|%u|%P|%N|%D|%C|%h|%E|%r'", batch_start)));
+      fmt::format("{}exec squeue -a -h -t PENDING,RUNNING --sort=-p -o '%A|%u|%P|%N|%D|%C|%h|%E|%r|%j'", batch_start)));
   std::vector<ListedJob> jobs;
   for (const std::string_view line : words(out, "\n")) {
     const auto cells = split(line, '|');
-    if (cells.size() < 9) continue;
+    if (cells.size() < 10) continue;
     const auto partitions = words(cells[2], ",");
     ListedJob& job = jobs.emplace_back(ListedJob{to_integer(cells[0]).value_or(0),
                                                  std::string(cells[1]),
@@ -113,8 +122,9 @@ Result<std::vector<ListedJob>> list_jobs(const Shell& shell) {
                                                  to_integer(cells[5]).value_or(1),
                                                  cells[6] == "NO",
                                                  cells[8] == "Resources" || cells[8] == "Priority"});
-    for (const std::string_view part : words(cells[7], ":,?(_+")) {
-      if (const auto parent = to_integer(part)) job.parents.push_back(*parent);
+    for (const std::string_view part : words(cells[7], ":,?(")) {
+      if (const auto parent = to_integer(part.substr(0, part.find_first_of("_+")))) job.parents.push_back(*parent);
+      if (part == "singleton") job.singleton.emplace(cells[9].begin(), line.end());
     }
   }
   return jobs;

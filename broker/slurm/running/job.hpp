@@ -27,6 +27,8 @@ struct JobDetails {
   std::string state;
   std::string partition;
   std::string folder;
+  /// The script's path, and its arguments.
+  std::string command;
   std::string features;
   std::string excluded;
   /// The first runs the script.
@@ -69,6 +71,10 @@ struct ListedJob {
   bool lacks_room = false;
   /// The jobs that it waits for.
   std::vector<std::int64_t> parents;
+  /// Its name, if it waits for all earlier jobs of that name and user.
+  std::optional<std::string> singleton;
+
+  bool waits_for(const JobDetails& other) const;
 };
 
 /// Those that wait or run, the most urgent first.
