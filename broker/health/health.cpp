@@ -56,13 +56,8 @@ void judge_site(const SiteState& site, Probe& probe) {
 Result<slurm::TestJob> send_test_job(const SiteState& site, Seconds patience) {
   slurm::Request request{.account = site.account};
   const criteria::Site ordinary = site.ordinary_site();
-  const auto is_default = [&](const criteria::NodeType& type) {
-    return std::ranges::any_of(site.survey.partitions, [&](const slurm::Partition& each) {
-      return each.is_default && each.name == type.partition;
-    });
-  };
   const auto best = std::ranges::max_element(ordinary.node_types, {}, [&](const criteria::NodeType& type) {
-    return std::pair(type.nodes > 0, is_default(type));
+    return std::pair(type.nodes > 0, site.is_default(type));
   });
   if (best != ordinary.node_types.end()) site.aim_at(*best, {}, request);
   return slurm::run_test_job(site.shell(), request, patience);

@@ -37,6 +37,10 @@ Knowledge::Knowledge(std::vector<SiteState> states, History history, Seconds now
   for (const SiteState& state : states_) {
     by_name_[state.site.name] = &state;
     sites_.push_back(state.site);
+    // Among equals, a job goes where sbatch would send it, and so has the time limit that it would have there.
+    if (state.discovered)
+      std::ranges::stable_partition(sites_.back().node_types,
+                                    [&](const criteria::NodeType& type) { return state.is_default(type); });
     ordinary_sites_.push_back(state.ordinary_site());
   }
 }

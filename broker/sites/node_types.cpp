@@ -147,7 +147,8 @@ void adopt_node_kind(SiteState& state, criteria::NodeType& type, NodeKind kind) 
 void fill_node_types(SiteState& state, std::span<const slurm::Partition> partitions,
                      std::vector<std::string>& warnings) {
   const std::vector<NodeKind> discovered = discover_node_kinds(state, partitions);
-  if (state.site.node_types.empty()) {
+  state.discovered = state.site.node_types.empty();
+  if (state.discovered) {
     for (const NodeKind& kind : discovered) {
       adopt_node_kind(state, state.site.node_types.emplace_back(criteria::NodeType{.name = kind.name}), kind);
       state.details[kind.name].restricted = kind.partition->restricted;

@@ -45,6 +45,11 @@ criteria::Site SiteState::ordinary_site() const {
   return ordinary;
 }
 
+bool SiteState::is_default(const criteria::NodeType& type) const {
+  return std::ranges::any_of(
+      survey.partitions, [&](const slurm::Partition& each) { return each.is_default && each.name == type.partition; });
+}
+
 void SiteState::aim_at(const criteria::NodeType& type, const slurm::Request& own, slurm::Request& request) const {
   if (own.account.empty()) request.account = account;
   if (!type.partition.empty()) request.partitions = {type.partition};

@@ -51,12 +51,16 @@ struct SiteState {
   broker::slurm::Survey survey;
   /// There is no sites file, and this is the Slurm of this machine.
   bool implied = false;
+  /// Its node types are Slurm's, since the sites file lists none.
+  bool discovered = false;
 
   /// Only if it has a Slurm.
   Shell shell() const { return {*slurm, timeout}; }
   bool is_live() const { return slurm && site.unavailable.empty(); }
   /// The site without its node types on standby.
   criteria::Site ordinary_site() const;
+  /// Whether it lies in Slurm's default partition.
+  bool is_default(const criteria::NodeType& type) const;
   const NodeTypeDetails& details_of(const criteria::NodeType& type) const;
   /// Adds what sends a job to nodes of the type. `own` is what the job itself asks for.
   void aim_at(const criteria::NodeType& type, const broker::slurm::Request& own, broker::slurm::Request& request) const;

@@ -28,7 +28,7 @@ cat "$ecos_control/job")sh";
 /// The queue comes first, so that a job that is not in it has left all its traces.
 constexpr std::string_view states_script = R"sh(export SLURM_TIME_FORMAT=%s
 ask squeue --all --array --noheader --states=all --user="$(id -u)" \
-  --Format='ArrayJobID:0|,HetJobID:0|,ArrayTaskID:0|,State:0|,exit_code:0|,TimeUsed:0|,SubmitTime:0|,Command:0' || exit
+  --Format='ArrayJobID:0|,HetJobID:0|,ArrayTaskID:0|,State:0|,exit_code:0|,TimeUsed:0|,SubmitTime:0|,Command:0|,WorkDir:0' || exit
 accounting() { [ -z "$1" ] || timeout 20 sacct -nPX --jobs="$1" --format=JobID,State,ExitCode,Elapsed; }
 ask accounting "$2" 2>/dev/null
 )sh";
@@ -73,7 +73,7 @@ JobStates read_job_states(std::string_view queue, std::string_view accounting) {
                                                       .element = to_integer(cells[2]) ? std::string(cells[2]) : "0",
                                                       .elapsed = shown_duration(cells[5]).value_or(Seconds()),
                                                       .submitted = shown_date(cells[6], {}).value_or(Seconds()),
-                                                      .script_path = std::string(cells[7].begin(), line.end())});
+                                                      .origin = std::string(cells[7].begin(), line.end())});
     if (const auto code = to_integer(cells[4]); code && has_run(job))
       job.exit_status = exit_status(static_cast<int>(*code));
     in_queue.emplace(job.job, job.element);

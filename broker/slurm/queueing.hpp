@@ -36,7 +36,13 @@ struct JobState {
   Seconds elapsed{};
   /// These two are only known while the controller remembers the job.
   Seconds submitted{};
-  std::string script_path;
+  /// The script's path, a bar and the working folder, either of which may hold bars itself.
+  std::string origin;
+
+  /// In any folder, if none is given.
+  bool runs(const std::string& script_path, const std::string& folder) const {
+    return folder.empty() ? origin.starts_with(script_path + '|') : origin == script_path + '|' + folder;
+  }
 };
 
 struct JobStates {

@@ -6,8 +6,9 @@
 namespace ecos::broker {
 
 /// Asks the sites for the tasks' states, which also finds jobs whose ids were lost. Fails if a site does not answer;
-/// what the others said is kept.
-Result<> refresh_states(Submission& submission);
+/// what the others said is kept. With `failed_too`, a site is also asked if its tasks have only failed, since the user
+/// may have requeued them.
+Result<> refresh_states(Submission& submission, bool failed_too = false);
 /// Takes in what one site said to `refresh_states`.
 void apply_site_report(Submission& submission, const std::string& site, const slurm::JobStates& report);
 

@@ -47,6 +47,7 @@ void take_script_as_written(const PlacedReplica& placed, bool local, SubmittedTa
                   is_regular_file(own, ignored) && !own.string().starts_with("/dev/");
   task.own_path =
       task.in_place ? own : std::filesystem::path(local ? task.control + "/own" : task.folder) / own.filename();
+  if (!local) task.subfolders = placed.task.as_written->components.front().stream_folders();
   if (local) task.prepared = std::chrono::floor<std::chrono::seconds>(date_now());
   if (job.mended) {
     warn_of_submission(
@@ -141,6 +142,12 @@ Result<Inheritance> inherit(std::span<const Replica> replicas, std::span<const s
 
 }  // namespace
 
+std::pair<std::string, std::string> origin_of(const Job& job) {
+  std::error_code ignored;
+  return {std::filesystem::weakly_canonical(std::filesystem::absolute(job.path), ignored),
+          job.format == JobFormat::sbatch ? std::filesystem::current_path() : ""};
+}
+
 Result<PreparedSubmission> prepare_submission(const Job& job, const std::string& id, Knowledge& knowledge,
                                               const ChoiceOptions& choice, const Submission* earlier) {
   const std::vector<Replica> replicas = ECOS_TRY(expand_job(job, id));
@@ -159,10 +166,8 @@ Result<PreparedSubmission> prepare_submission(const Job& job, const std::string&
   const double longest = remaining.empty() ? 1 : std::ranges::max(remaining);
   const std::vector<std::string> folders = replica_folder_names(replicas);
 
-  Submission submission{.id = id,
-                        .name = job.name,
-                        .source = std::filesystem::absolute(job.path).lexically_normal(),
-                        .submitted = date_now()};
+  Submission submission{.id = id, .name = job.name, .submitted = date_now()};
+  std::tie(submission.source, submission.submitted_in) = origin_of(job);
   if (earlier != nullptr)
     std::tie(submission.submitted, submission.resumed) = std::pair(earlier->submitted, earlier->resumed + 1);
   std::vector<std::size_t> positions(replicas.size());

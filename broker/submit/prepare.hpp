@@ -16,4 +16,7 @@ struct PreparedSubmission {
 Result<PreparedSubmission> prepare_submission(const Job& job, const std::string& id, Knowledge& knowledge,
                                               const ChoiceOptions& choice, const Submission* earlier = nullptr);
 
+/// A submission's `source` and `submitted_in`, if the job were submitted now.
+std::pair<std::string, std::string> origin_of(const Job& job);
+
 }  // namespace ecos::broker

@@ -43,13 +43,19 @@ void measure_task(SubmittedTask& task, std::span<const JobRecord> records) {
   task.measured.node_energy_j = (*all.energy + platform) / count;
 }
 
-/// Where Slurm has forgotten a script that leaves no traces, only the records tell how it ended.
-void settle_lost_task(SubmittedTask& task, std::span<const JobRecord> records) {
+/// Where Slurm has forgotten a script that leaves no traces, or some of its elements, only the records tell how they
+/// ended.
+void settle_forgotten(SubmittedTask& task, std::span<const JobRecord> records) {
   std::map<std::string, std::int64_t> statuses;
   for (const JobRecord& record : records) {
-    if (record.exit_status) statuses[std::to_string(record.array_task.value_or(0))] = *record.exit_status;
+    // A script may exit with 0 when its time limit ends it.
+    const bool doubtful = record.exit_status == 0 && task.walltime_s && record.elapsed() >= *task.walltime_s;
+    if (record.exit_status && !doubtful) statuses[std::to_string(record.array_task.value_or(0))] = *record.exit_status;
   }
-  for (const auto& [element, status] : statuses) task.note_exit(element, status);
+  for (const auto& [element, status] : statuses) {
+    if (!task.exited.contains(element)) task.note_exit(element, status);
+  }
+  if (task.state != "LOST") return;
   if (task.exit_status > 0) task.state = "FAILED";
   if (task.exit_status == 0 && std::ssize(task.exited) >= task.elements) task.state = "COMPLETED";
 }
@@ -119,7 +125,7 @@ Result<> RecordFetcher::fetch(Submission& submission) {
                   [&](const JobRecord& record) { return record.end < submission.submitted - records_horizon; });
     if (records.empty())
       task.measured.scope = source.last.status == 0 ? "no records" : "no records: " + source.last.complaint();
-    if (task.as_written && task.state == "LOST") settle_lost_task(task, records);
+    if (task.as_written && (task.state == "LOST" || task.state == "FAILED")) settle_forgotten(task, records);
     if (!records.empty()) measure_task(task, records);
     task.recorded = task.recorded || source.last.status == 127 || date_now() > *task.ended + records_horizon;
     if (!records.empty()) served.push_back(&task);

@@ -13,11 +13,12 @@ namespace ecos::broker {
 ECOS_JSON_FIELDS(inline, Transfer, here, there, folder, executable, per_element, done)
 ECOS_JSON_FIELDS(extern, Measured, time_s, energy_j, scope, node_energy_j, records)
 ECOS_JSON_FIELDS(inline, SubmittedTask, id, parents, site, placement, folder, control, walltime_s, elements, command,
-                 script, own_path, as_written, in_place, prepared, stage_in, stage_out, predicted_time_s,
+                 script, own_path, as_written, in_place, prepared, subfolders, stage_in, stage_out, predicted_time_s,
                  predicted_energy_j, platform_w, job, state, ended, exit_status, started, exited, succeeded, measured,
                  recorded, problems)
 ECOS_JSON_FIELDS(inline, SubmissionSite, slurm, timeout_s, records, root)
-ECOS_JSON_FIELDS(inline, Submission, version, id, name, source, submitted, resumed, attempted, cancelled, sites, tasks)
+ECOS_JSON_FIELDS(inline, Submission, version, id, name, source, submitted_in, submitted, resumed, attempted, cancelled,
+                 sites, tasks)
 
 void SubmittedTask::note_exit(const std::string& element, std::int64_t status) {
   exited.insert(element);

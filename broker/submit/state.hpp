@@ -55,6 +55,8 @@ struct SubmittedTask {
   bool in_place = false;
   /// An older job with this script is not this task.
   Seconds prepared{};
+  /// Below `folder`, for its streams. Slurm makes none.
+  std::vector<std::string> subfolders;
   std::vector<Transfer> stage_in;
   std::vector<Transfer> stage_out;
   std::optional<Seconds> predicted_time_s;
@@ -101,6 +103,8 @@ struct Submission {
   std::string name;
   /// The job file; empty in version 1.
   std::string source;
+  /// Where an sbatch script was submitted, since it does other work in another folder.
+  std::string submitted_in;
   Seconds submitted{};
   /// How often it has been resumed.
   int resumed = 0;

@@ -35,13 +35,27 @@ void read_trace_file(std::string_view line, std::map<std::string, TaskTraces, st
   }
 }
 
+/// The user's own file may run in other folders too.
+bool is_job_of(const SubmittedTask& task, const slurm::JobState& job) {
+  return job.runs(task.script_path(), task.in_place ? task.folder : "") && job.submitted >= task.prepared;
+}
+
 /// A job whose id was lost is known by its script's path.
 std::int64_t find_lost_job(const SubmittedTask& task, const slurm::JobStates& report) {
-  const std::string path = task.script_path();
-  const auto found = std::ranges::find_if(report.jobs, [&](const slurm::JobState& job) {
-    return job.script_path == path && job.submitted >= task.prepared;
-  });
+  const auto found =
+      std::ranges::find_if(report.jobs, [&](const slurm::JobState& job) { return is_job_of(task, job); });
   return found == report.jobs.end() ? 0 : found->job;
+}
+
+/// For a task that had failed, and that the user has requeued since.
+void reopen_if_requeued(SubmittedTask& task, const slurm::JobState& job) {
+  if (!task.ended || task.completed() || slurm::is_final_state(job.state) || !is_job_of(task, job)) return;
+  task.ended.reset();
+  task.exit_status.reset();
+  std::erase_if(task.exited, [&](const std::string& element) { return !task.succeeded.contains(element); });
+  task.recorded = false;
+  for (Transfer& transfer : task.stage_out) transfer.done = false;
+  task.problems.clear();
 }
 
 void add_job_state(const SubmittedTask& task, const slurm::JobState& job, TaskTraces& traces) {
@@ -92,7 +106,9 @@ void apply_site_report(Submission& submission, const std::string& site, const sl
   std::multimap<std::int64_t, const slurm::JobState*> by_id;
   for (const slurm::JobState& job : report.jobs) by_id.emplace(job.job, &job);
   for (SubmittedTask& task : submission.tasks) {
-    if (task.site != site || task.ended) continue;
+    if (task.site != site) continue;
+    for (auto [each, end] = by_id.equal_range(task.job); each != end; ++each) reopen_if_requeued(task, *each->second);
+    if (task.ended) continue;
     TaskTraces& traces = by_control[task.control.substr(task.control.rfind('/') + 1)];
     if (task.job == 0) task.job = traces.job > 0 ? traces.job : find_lost_job(task, report);
     if (task.job == 0) continue;
@@ -102,13 +118,13 @@ void apply_site_report(Submission& submission, const std::string& site, const sl
   }
 }
 
-Result<> refresh_states(Submission& submission) {
+Result<> refresh_states(Submission& submission, bool failed_too) {
   std::vector<std::string> errors;
   for (const auto& [name, site] : submission.sites) {
     bool open = false;
     std::vector<std::int64_t> without_traces;
     for (const SubmittedTask& task : submission.tasks) {
-      open = open || (task.site == name && !task.ended);
+      open = open || (task.site == name && (!task.ended || (failed_too && !task.completed())));
       if (task.site == name && task.as_written && task.active()) without_traces.push_back(task.job);
     }
     if (!submission.attempted || !open) continue;
@@ -121,7 +137,7 @@ Result<> refresh_states(Submission& submission) {
 }
 
 Result<> cancel_submission(Submission& submission) {
-  Result<> outcome = refresh_states(submission);
+  Result<> outcome = refresh_states(submission, true);
   for (const auto& [name, site] : submission.sites) {
     std::vector<std::string> jobs;
     for (const SubmittedTask& task : submission.tasks) {

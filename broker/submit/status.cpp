@@ -71,7 +71,7 @@ std::string submission_table(const Submission& submission) {
   if (std::ranges::any_of(submission.tasks,
                           [](const SubmittedTask& task) { return task.as_written && task.state == "LOST"; }))
     notes +=
-        "Slurm has forgotten how the job ended, and neither its accounting nor ECOS has a record. See its output.\n";
+        "Slurm has forgotten how the job ended, and neither its accounting nor ECOS's records tell. See its output.\n";
   if (submission.tasks.size() > 1 && submission.has_failures() && !submission.cancelled)
     notes += "submit --resume runs the tasks that have failed again, and those that depend on them.\n";
   if (!submission.complete()) notes += "Not all tasks are queued. Run the same submit again for the rest.\n";

@@ -1,7 +1,6 @@
 #include "ecos/broker/submit/submit.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "ecos/base/hash.hpp"
 #include "ecos/base/time.hpp"
@@ -37,6 +36,8 @@ Result<> queue_task(Submission& submission, SubmittedTask& task) {
                   copy_to_site(site.shell(), transfer.here, transfer.there, transfer.executable)));
     transfer.done = true;
   }
+  for (const std::string& name : task.subfolders)
+    ECOS_TRY(site.shell().output_of(R"(mkdir -p "$1")", {task.folder + '/' + name}));
   task.job =
       ECOS_TRY(slurm::queue_job(site.shell(), {task.command, parents, task.folder, task.control, task.script_path(),
                                                task.in_place ? std::string_view() : task.script}));
@@ -98,20 +99,21 @@ void print_submission(const Submission& submission, bool json) {
 /// The file may have been mended since, so its text does not tell which submission is meant.
 Result<int> resume_job(const Job& job, Knowledge& knowledge, const SubmitOptions& options) {
   const SubmissionStore store(options.choice.database);
-  const std::string source = std::filesystem::absolute(job.path).lexically_normal();
   std::string id;
   for (const Submission& each : store.load_all()) {
-    if (each.name == job.name && (each.source.empty() || each.source == source)) id = each.id;
+    if (each.name == job.name && (each.source.empty() || std::pair(each.source, each.submitted_in) == origin_of(job)))
+      id = each.id;
   }
   if (id.empty())
-    return bad_input("{} has not been submitted, so there is nothing to resume; leave out --resume",
+    return bad_input("{} has not been submitted from here, so there is nothing to resume; leave out --resume",
                      printable(job.path));
   std::vector<std::string> trouble;
   RecordFetcher records(options.choice.database);
   ECOS_TRY(follow_submission(store, id, false, records, trouble));
   if (!trouble.empty()) return fail("{}\nnothing was resumed", join(trouble, "\n"));
   const Fd lock = ECOS_TRY(store.lock(id));
-  const Submission earlier = ECOS_TRY(store.load(id));
+  Submission earlier = ECOS_TRY(store.load(id));
+  ECOS_TRY(at("nothing was resumed", refresh_states(earlier, true)));
   PreparedSubmission prepared = ECOS_TRY(prepare_submission(job, id, knowledge, options.choice, &earlier));
   if (options.dry_run) {
     print_dry_run(prepared, options.json);
@@ -187,10 +189,8 @@ Result<int> run_submit(const SubmitOptions& options) {
   const ChoiceOptions& choice = options.choice;
   const auto [job, knowledge] = ECOS_TRY(Choice::load(choice));
   if (options.resume) return resume_job(job, *knowledge, options);
-  std::error_code ignored;
-  std::string identity = std::filesystem::weakly_canonical(std::filesystem::absolute(choice.job), ignored);
-  // An sbatch script does other work in another folder.
-  if (job.format == JobFormat::sbatch) identity += '\0' + std::filesystem::current_path().string();
+  auto [identity, folder] = origin_of(job);
+  if (!folder.empty()) identity += '\0' + folder;
   identity += '\0' + with_line_feeds(ECOS_TRY(read_file(choice.job, largest_job_file).and_then(plain_text)));
   ECOS_TRY(submit_job(job, identity, *knowledge, options));
   return 0;

@@ -135,8 +135,9 @@ TEST(SubmissionStates, ComeFromTheQueueOrElseFromTheFiles) {
   for (int i = 0; i < 5; ++i) submission.tasks.push_back({.site = "s", .control = fmt::format("/a b/{}", i)});
   submission.tasks[3].job = 13;
   submission.tasks.push_back({.site = "s", .control = "/a b/5", .elements = 2, .as_written = true, .job = 15});
-  slurm::JobStates report = slurm::read_job_states(
-      "10|N/A|N/A|RUNNING|0|0:01|5|/a b/0/script\n15|N/A|2|FAILED|768|0:09|5|/own\n", "15_1|COMPLETED|0:0|00:00:09\n");
+  slurm::JobStates report =
+      slurm::read_job_states("10|N/A|N/A|RUNNING|0|0:01|5|/a b/0/script|/w\n15|N/A|2|FAILED|768|0:09|5|/own|/w\n",
+                             "15_1|COMPLETED|0:0|00:00:09\n");
   report.rest = "./1/job:11;cluster\n./1/exit.0:0 7\n./2/started:12\n./2/exit.0:4 1\n./99/job:1\n./x\n";
   apply_site_report(submission, "s", report);
   EXPECT_EQ(submission.tasks[5].exit_status, 3);

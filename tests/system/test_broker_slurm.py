@@ -75,6 +75,15 @@ def test_without_a_sites_file_the_shared_records_count(slurm):
     (task,) = json.loads(cluster.broker("status", "job.sh", "--json").stdout)["tasks"]
     assert (task["state"], task["exit_status"]) == ("FAILED", 3)
 
+    (cluster.folder / "bin/squeue").unlink()
+    (cluster.work / "many.sh").write_text("#!/bin/sh\n#SBATCH -a 0-2\nsleep 1; [ $SLURM_ARRAY_TASK_ID != 2 ]\n")
+    cluster.broker("submit", "many.sh", "--sites", "sites.yaml")
+    wait_for(lambda: len(read_records(cluster.shared)) == 5)
+    cluster.wait_until_idle()
+    wrap(cluster, "squeue", '/usr/bin/squeue "$@" | sed /COMPLETED/d')
+    again = cluster.broker("submit", "many.sh", "--sites", "sites.yaml", "--resume", "--dry-run", "--json")
+    assert "--array=2" in json.loads(again.stdout)["tasks"][0]["command"]
+
 
 def test_a_script_keeps_its_traps_and_can_submit_itself(slurm):
     cluster = slurm()
@@ -109,19 +118,50 @@ def test_percent_signs_components_and_federations(slurm):
     write_yaml(cluster.work / "sites.yaml", {"sites": [site]})
     (cluster.work / "job.qcg").write_text("#QCG output=out\n#QCG array=1-2\necho hello\n")
     (cluster.work / "job.sh").write_text(
-        "#!/bin/sh\n#SBATCH -n1 -pb\n#SBATCH hetjob\n#SBATCH -n2 -pa\necho $SLURM_JOB_NODELIST_HET_GROUP_1\n"
+        "#!/bin/sh\n#SBATCH -n1 -pb -o logs/slurm-%j.out\n#SBATCH hetjob\n#SBATCH -n2 -pa\necho $SLURM_JOB_NODELIST_HET_GROUP_1\n"
     )
     for name in ["job.qcg", "job.sh"]:
         cluster.broker("submit", name, "--sites", "sites.yaml")
         cluster.broker("status", name, "--wait")
     assert (cluster.work / "out.2").read_text().startswith("hello\n")
-    assert next(cluster.work.glob("100%j/job.sh*/job.sh/slurm-*.out")).read_text().startswith("n1\n")
+    assert next(cluster.work.glob("100%j/job.sh*/job.sh/logs/slurm-*.out")).read_text().startswith("n1\n")
 
     wrap(
         cluster, "scontrol", 'case $* in *federation) echo "Federation: all" ;; *) exec /usr/bin/scontrol "$@" ;; esac'
     )
     (task,) = json.loads(cluster.broker("submit", "job.qcg", "--dry-run", "--json").stdout)["tasks"]
     assert "--clusters=alpha" in task["command"]
+
+
+def test_a_script_is_resumed_in_its_own_folder_and_never_runs_twice(slurm):
+    cluster = slurm(slurm="PartitionName=short Nodes=n1 MaxTime=5\nPartitionName=long Nodes=ALL Default=YES")
+    (cluster.work / "job.sh").write_text(
+        "#!/bin/sh\n#SBATCH -a 0-1\necho $SLURM_JOB_PARTITION$SLURM_ARRAY_TASK_ID >>ran\n"
+        "[ ! -e stay ] || sleep 1000; [ ! -e fail$SLURM_ARRAY_TASK_ID ]\n"
+    )
+
+    def submit(name, *flags, **options):
+        return cluster.broker("submit", "../job.sh", "--json", *flags, cwd=cluster.work / name, **options)
+
+    for name, element in [("a", 0), ("b", 1)]:
+        (cluster.work / name).mkdir()
+        (cluster.work / name / f"fail{element}").touch()
+    wrap(cluster, "sbatch", 'case "$*" in *--parsable*) rm $0; exit 1 ;; esac; exec /usr/bin/sbatch "$@"')
+    assert submit("a", check=False).returncode == 1
+    second, first = (json.loads(submit(name).stdout) for name in "ba")
+    cluster.wait_until_idle()
+    (cluster.work / "a/fail0").unlink()
+    submit("a", "--resume")
+    assert cluster.broker("status", first["id"], "--wait").returncode == 0
+    assert sorted((cluster.work / "a/ran").read_text().split()) == ["long0", "long0", "long1"]
+
+    assert "FAILED" in cluster.broker("status", second["id"]).stdout
+    (cluster.work / "b/stay").touch()
+    job = second["tasks"][0]["job"]
+    cluster.run("scontrol", "requeue", f"{job}_1")
+    assert json.loads(submit("b", "--resume").stdout)["tasks"][0]["job"] == job
+    cluster.broker("cancel", second["id"])
+    cluster.wait_until_idle()
 
 
 def test_a_workflow_is_resumed_where_it_failed(slurm):

@@ -189,6 +189,17 @@ void Request::mail_to(const Words& addresses) {
   set("mail-type", "BEGIN,END,FAIL");
 }
 
+Words Request::stream_folders() const {
+  Words folders;
+  for (const char* stream : {"output", "error"}) {
+    const std::string pattern = value_of(stream);
+    const std::string folder = pattern.substr(0, pattern.rfind('/'));
+    const bool plain = folder.find('%') == std::string::npos && folder.find("..") == std::string::npos;
+    if (folder != pattern && !pattern.starts_with('/') && plain && !has("chdir")) folders.push_back(folder);
+  }
+  return folders;
+}
+
 void Request::protect_streams(const Request& own, const std::string& folder, bool is_array) {
   if (folder.find('%') == std::string::npos || own.has("chdir")) return;
   for (const std::string stream : {"output", "error", "input"}) {

@@ -65,6 +65,8 @@ struct Request {
   /// A pattern's relative path starts in the working folder.
   void set_output(const std::string& pattern) { set("output", pattern); }
   void set_error(const std::string& pattern) { set("error", pattern); }
+  /// Those below the working folder in which its output is to go.
+  Words stream_folders() const;
   /// Slurm reads the working folder's name as a part of each stream's pattern. This keeps a % in it from counting.
   void protect_streams(const Request& own, const std::string& folder, bool is_array);
 
