@@ -118,7 +118,8 @@ def test_percent_signs_components_and_federations(slurm):
     write_yaml(cluster.work / "sites.yaml", {"sites": [site]})
     (cluster.work / "job.qcg").write_text("#QCG output=out\n#QCG array=1-2\necho hello\n")
     (cluster.work / "job.sh").write_text(
-        "#!/bin/sh\n#SBATCH -n1 -pb -o logs/slurm-%j.out\n#SBATCH hetjob\n#SBATCH -n2 -pa\necho $SLURM_JOB_NODELIST_HET_GROUP_1\n"
+        "#!/bin/sh\n#SBATCH -n1 -pb -o logs/slurm-%j.out\n"
+        "#SBATCH hetjob\n#SBATCH -n2 -pa\necho $SLURM_JOB_NODELIST_HET_GROUP_1\n"
     )
     for name in ["job.qcg", "job.sh"]:
         cluster.broker("submit", name, "--sites", "sites.yaml")

@@ -117,8 +117,8 @@ def test_a_site_without_traces_still_answers(slurm, folder):
     cluster = slurm()
     broker = Broker(folder, cluster)
     (cluster.folder / "bin/sbatch").write_text(
-        f"""#!/bin/sh
-        case "$*" in *--parsable*) if mkdir {folder}/refused 2>/dev/null; then echo too many jobs >&2; exit 1; fi ;; esac
+        """#!/bin/sh
+        case "$*" in *--parsable*) rm $0; echo too many jobs >&2; exit 1 ;; esac
         exec /usr/bin/sbatch "$@"
         """
     )

@@ -165,9 +165,8 @@ def test_the_components_of_a_users_heterogeneous_job(slurm):
     cluster = slurm(slurm=TWO_PARTITIONS).start_daemons()
     cluster.run("sh", "-c", 'cp "$(command -v ecos-broker)" "$(command -v ecosctl)" .')
     user = [*NOBODY, "env", f"PATH={cluster.work}:/usr/bin:/bin", f"HOME={cluster.work}"]
-    (cluster.work / "requests.json").write_text(
-        '[{"name": "inner", "execution": {"script": "sleep 2; ecosctl progress 5%; touch here; sleep 1000", "wd": "deep"}}]'
-    )
+    execution = {"script": "sleep 2; ecosctl progress 5%; touch here; sleep 1000", "wd": "deep"}
+    (cluster.work / "requests.json").write_text(json.dumps([{"name": "inner", "execution": execution}]))
     script = "#SBATCH -n1 -pslow\n#SBATCH hetjob\n#SBATCH -n1 -pfast\necos-broker pilot requests.json"
     job = cluster.submit(script, prefix=user)
     wait_for((cluster.work / "deep/here").exists)
