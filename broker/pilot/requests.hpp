@@ -56,7 +56,9 @@ struct PilotJob {
   Words after;
   /// While it runs, no cores are given back.
   bool adds_tasks = false;
-  /// Of what it runs. A finished task is not run again while this stays the same.
+  /// A running task has added it, and so wants it even if an earlier run has cancelled it.
+  bool added_anew = false;
+  /// Of what it runs, and of what its adder did. A finished task is not run again while this stays the same.
   std::uint64_t digest = 0;
 
   /// "name" or "name:3".

@@ -49,7 +49,9 @@ std::int64_t find_lost_job(const SubmittedTask& task, const slurm::JobStates& re
 
 /// For a task that had failed, and that the user has requeued since.
 void reopen_if_requeued(SubmittedTask& task, const slurm::JobState& job) {
-  if (!task.ended || task.completed() || slurm::is_final_state(job.state) || !is_job_of(task, job)) return;
+  const bool news =
+      !slurm::is_final_state(job.state) || (job.state == "COMPLETED" && !task.succeeded.contains(job.element));
+  if (!task.ended || task.completed() || !news || !is_job_of(task, job)) return;
   task.ended.reset();
   task.exit_status.reset();
   std::erase_if(task.exited, [&](const std::string& element) { return !task.succeeded.contains(element); });

@@ -164,6 +164,19 @@ def test_a_script_is_resumed_in_its_own_folder_and_never_runs_twice(slurm):
     cluster.broker("cancel", second["id"])
     cluster.wait_until_idle()
 
+    for name in ["stay", "fail1"]:
+        (cluster.work / "b" / name).unlink()
+    (cluster.work / "b/fail0").touch()
+    third = json.loads(submit("b", "--again").stdout)
+    job = third["tasks"][0]["job"]
+    assert cluster.broker("status", third["id"], "--wait", check=False).returncode == 1
+    (cluster.work / "b/fail0").unlink()
+    cluster.run("scontrol", "requeue", f"{job}_0")
+    cluster.run("scontrol", "update", f"JobId={job}_0", "StartTime=now")
+    cluster.wait_until_idle()
+    (task,) = json.loads(submit("b", "--resume").stdout)["tasks"]
+    assert (task["job"], task["state"]) == (job, "COMPLETED")
+
 
 def test_a_workflow_is_resumed_where_it_failed(slurm):
     cluster = slurm()

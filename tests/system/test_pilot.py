@@ -100,6 +100,42 @@ def test_a_macro_model_starts_again_before_what_it_had_added(slurm):
     assert [each["earlier"] for each in result_of(cluster)[0]["tasks"]] == [True] * 3
 
 
+def test_what_tasks_have_added_and_cancelled_counts_as_they_would_have_it(slurm):
+    cluster = slurm()
+
+    def add(*arguments, **more):
+        return f"echo '{json.dumps(task(*arguments, **more))}' | ecos-broker pilot-add - && "
+
+    def fly_with(value):
+        write_requests(
+            cluster.work,
+            task("input", f"echo {value} >in"),
+            task("macro", add("kid", "cat in >out") + "true", dependencies={"after": ["input"]}),
+            task("a", add("x", "sleep 1") + "touch added; [ -e ok ] || ! ecos-broker pilot-cancel"),
+            task(
+                "b", "until [ -e added ]; do sleep 0.1; done; " + add("y", "true", dependencies={"after": ["x"]}) + ":"
+            ),
+            task("unwanted", "true", dependencies={"after": ["late"]}),
+            task("late", "until [ -e called ]; do sleep 0.1; done; [ -e ok ]"),
+            task("off", "ecos-broker pilot-cancel unwanted; touch called"),
+        )
+        return {name: each["state"] for name, each in fly(cluster)[1].items() if each["state"] != "SUCCEED"}
+
+    first = fly_with(1)
+    assert (first["a"], first["late"], first["unwanted"]) == ("FAILED", "FAILED", "CANCELED")
+    (cluster.work / "ok").touch()
+    assert fly_with(2) == {"unwanted": "CANCELED"} and (cluster.work / "out").read_text() == "2\n"
+    assert {"x", "y"} <= set(result_of(cluster)[1])
+
+
+def test_output_that_is_still_on_its_way_is_written(slurm):
+    cluster = slurm()
+    script = "exec > >(sleep 1; cat >${jname}); echo whole"
+    write_requests(cluster.work, task("plain", script), task("timed", script, resources={"wt": "1m"}))
+    fly(cluster)
+    assert [(cluster.work / name).read_text() for name in ["plain", "timed"]] == ["whole\n"] * 2
+
+
 def test_ranks_that_save_their_state_when_slurm_ends_them_are_unfinished(slurm):
     cluster = slurm()
     script = "trap 'exit 0' TERM; touch began; while sleep 0.1; do :; done"

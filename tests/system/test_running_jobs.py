@@ -152,6 +152,7 @@ def test_one_element_of_an_array_moves_alone(slurm):
     job = start_solver(cluster, flags=["--array=1-2", "-n1"])
     wait_for(lambda: [each["advice"] for each in advise(cluster)["jobs"]] == ["move"] * 2)
     assert f"name one, as {job}_" in cluster.broker("advise", job, check=False).stderr
+    assert "squeue lists" in cluster.broker("connect", f"{job}_7", check=False).stderr
     assert f"Job {job}_2 has saved" in cluster.broker("advise", f"{job}_2", "--apply").stdout
     wait_for(lambda: len(starts(cluster)) == 3)
     assert starts(cluster) == ["n1 ", "n1 ", "n2 saved"]

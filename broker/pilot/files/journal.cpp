@@ -77,16 +77,17 @@ Result<PilotJournal> PilotJournal::open(const std::string& folder, bool afresh) 
 
 std::optional<TaskState> PilotJournal::outcome(const PilotJob& job, std::int64_t iteration) const {
   const auto found = outcomes_.empty() ? outcomes_.end() : outcomes_.find(stable_hash(job.task_name(iteration)));
-  const bool stands = found != outcomes_.end() && found->second.first == work_digest(job, iteration);
+  const bool stands = found != outcomes_.end() && found->second.first == work_digest(job, iteration) &&
+                      (found->second.second == TaskState::succeed || !job.added_anew);
   return stands ? std::optional(found->second.second) : std::nullopt;
 }
 
-std::optional<std::string> PilotJournal::take_addition(const std::function<bool(const std::string&)>& test) {
-  const auto found = std::ranges::find_if(additions_, test, &Addition::adder);
+std::optional<PilotJournal::Addition> PilotJournal::take_addition(const std::function<bool(const Addition&)>& test) {
+  const auto found = std::ranges::find_if(additions_, test);
   if (found == additions_.end()) return std::nullopt;
-  std::string requests = std::move(found->requests);
+  Addition addition = std::move(*found);
   additions_.erase(found);
-  return requests;
+  return addition;
 }
 
 Words PilotJournal::stray_steps() const {

@@ -13,6 +13,13 @@ namespace ecos::broker {
 /// the format.
 class PilotJournal {
  public:
+  struct Addition {
+    /// Empty if it came from outside.
+    std::string adder;
+    std::string requests;
+    std::size_t run = 0;
+  };
+
   /// A journal that is not there is an empty one.
   static Result<PilotJournal> read(const std::string& folder);
   /// Also takes the journal for this process, and with `afresh` forgets all but the steps that may still run.
@@ -20,8 +27,8 @@ class PilotJournal {
 
   /// Success, or a cancellation. A task that has failed gets another try.
   std::optional<TaskState> outcome(const PilotJob& job, std::int64_t iteration) const;
-  /// Removes the first of the requests that were added in earlier runs by a task that passes the test.
-  std::optional<std::string> take_addition(const std::function<bool(const std::string& adder)>& test);
+  /// Removes the first of the earlier runs' additions that passes the test.
+  std::optional<Addition> take_addition(const std::function<bool(const Addition&)>& test);
   /// "JOB.STEP" of each task that started and was never seen to end.
   Words stray_steps() const;
 
@@ -33,12 +40,6 @@ class PilotJournal {
   Result<> withdraw_outcome(const TaskGraph& graph, TaskIndex index) const;
 
  private:
-  struct Addition {
-    std::string adder;
-    std::string requests;
-    std::size_t run = 0;
-  };
-
   Result<> take_line(std::string_view line, std::size_t number);
   Result<> append(const Json& entry) const;
 

@@ -17,7 +17,7 @@ Result<PilotReply> Desk::add(const PilotRequest& request) {
   std::vector<PilotJob> jobs = ECOS_TRY(parse_requests(request.text, request.source, reply.remarks));
   const std::size_t first = schedule_.graph.jobs.size();
   const std::size_t count = jobs.size();
-  ECOS_TRY(at(request.source, add_with_earlier_work(schedule_, std::move(jobs), journal_)));
+  ECOS_TRY(at(request.source, add_with_earlier_work(schedule_, std::move(jobs), journal_, request.from)));
   std::vector<TaskRange> mine;
   for (std::size_t job = first; job < first + count; ++job) mine.push_back(tasks_of(schedule_.graph.jobs[job]));
   ECOS_TRY(journal_.note_addition(request.text, request.from));

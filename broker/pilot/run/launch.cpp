@@ -81,7 +81,11 @@ TaskLaunch prepare_launch(const TaskGraph& graph, const TaskStart& start, const 
   if (!execution.script.empty()) command.insert(command.end(), {"bash", "-c", fill(execution.script)});
   for (const std::string& word : execution.command) command.push_back(fill(word));
   // timeout leads a process group, in which the task may have left something running.
-  text += job.limit ? shell_line(command) + " <&0 &\nwait $!; status=$?; kill -- -$! 2>/dev/null; exit $status"
+  text += job.limit ? fmt::format(R"sh({} <&0 &
+wait $!; status=$?
+for _ in {{1..{}}}; do kill -0 -- -$! 2>/dev/null || exit $status; sleep 0.1; done
+kill -- -$! 2>/dev/null; exit $status)sh",
+                                  shell_line(command), 10 * leftovers_grace.count())
                     : "exec -- " + shell_line(command);
   return launch;
 }

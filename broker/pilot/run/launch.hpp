@@ -4,6 +4,9 @@
 
 namespace ecos::broker {
 
+/// For what a task leaves running, such as the reader of a pipe that is still writing the last of its output.
+inline constexpr std::chrono::seconds leftovers_grace(3);
+
 /// How one task is run on the cores that it got.
 struct TaskLaunch {
   std::string name;

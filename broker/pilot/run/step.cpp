@@ -16,7 +16,7 @@ constexpr std::size_t longest_step_line = 4096;
 
 /// Standard error carries the news, and standard input the commands of each task. Where the step spans nodes, the other
 /// processes only hold their cores. What a task leaves in the background would keep the step open, or run beside the
-/// next.
+/// next. Descriptor 27 tells when that has gone by itself.
 std::string step_script(const TaskLaunch& launch) {
   const std::string first = fmt::format("[ {} = 0 ]", slurm::own_rank);
   const std::string hello = fmt::format("echo \"{}{}\" >&2", began_mark, slurm::own_step);
@@ -24,11 +24,11 @@ std::string step_script(const TaskLaunch& launch) {
   return fmt::format(R"sh({} || exit 0
 {}
 while IFS= read -r -d '' commands; do
-  (eval "$commands") </dev/null; status=$?
+  {{ read -r status; read -r -t {}; }} < <( (eval "$commands") </dev/null 27>&1 >/dev/null; echo $?)
   trap '' TERM; kill -- -$$ 2>/dev/null; trap - TERM
-  printf '\n{}%s\n' $status >&2
+  printf '\n{}%s\n' "${{status:-1}}" >&2
 done)sh",
-                     first, hello, ended_mark);
+                     first, hello, leftovers_grace.count(), ended_mark);
 }
 
 Result<Fd> open_stream(const std::string& path, int flags) {

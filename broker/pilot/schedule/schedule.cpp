@@ -26,7 +26,13 @@ Result<TaskRange> Schedule::add(std::vector<PilotJob> jobs) {
         memory_.expected ? memory_.expected(graph.job_of(index), graph.iteration_of(index)) : std::nullopt;
     sum += graph.tasks[index].expected = expected.value_or(Seconds());
     if (!expected) unknown.push_back(index);
-    if (graph.tasks[index].unmet == 0) ready.push_back(index);
+    // A cancellation stands even if a parent runs again.
+    if (memory_.outcome && memory_.outcome(graph.job_of(index), graph.iteration_of(index)) == TaskState::canceled) {
+      graph.tasks[index].inherited = true;
+      graph.end(index, TaskState::canceled);
+    } else if (graph.tasks[index].unmet == 0) {
+      ready.push_back(index);
+    }
   }
   const auto known = static_cast<double>(added.end - added.first - unknown.size());
   for (const TaskIndex index : unknown) graph.tasks[index].expected = known > 0 ? sum / known : Seconds(1);

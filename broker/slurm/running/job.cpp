@@ -82,7 +82,11 @@ JobHandle handle_of(const Fields& job) {
 }
 
 Result<std::vector<JobDetails>> show_job(const Shell& shell, const std::string& id) {
-  const std::string shown = ECOS_TRY(shell.output_of(R"(exec scontrol show job "$1")", {id}));
+  // scontrol tells of a missing element on standard output.
+  constexpr std::string_view script = R"sh(shown=$(scontrol show job "$1") && printf '%s\n' "$shown" && exit
+[ "$shown" != "Job $1 not found" ] || echo "Invalid job id" >&2
+exit 1)sh";
+  const std::string shown = ECOS_TRY(shell.output_of(script, {id}));
   std::vector<JobDetails> parts;
   for (const Fields& job : records_of(shown, "JobId=")) {
     parts.push_back(details_of(job));
