@@ -96,6 +96,7 @@ Result<> append_record(const Fd& folder, const JobRecord& record, const Appendin
   ECOS_TRY(require_own(folder, file, name));
   struct stat status{};
   if (::fstat(file.get(), &status) != 0) return fail("{}: {}", name, errno_text());
+  if (how.reopen && (status.st_mode & 0777U) == 0600) ::fchmod(file.get(), how.mode);
   if (how.written != nullptr && was_written(file, status, record, *how.written)) return {};
 
   const std::string line = format_record(record);

@@ -25,6 +25,8 @@ struct Appending {
   Written* written = nullptr;
   std::string_view ending = ".jsonl";
   unsigned mode = 0644;
+  /// A file that `jobs.private` has closed gets `mode` again.
+  bool reopen = false;
 };
 
 /// A node's name as it stands in the names of its files.

@@ -36,6 +36,8 @@ Result<> SharedFolder::append(const JobRecord& shown, const JobRecord& exact, Ap
                            {how.retention, how.written, exact_ending, 0600}));
   }
   if (is_private_) how.mode = 0600;
+  // Users get no copies of what is added to it now, and only a readable file is copied when this node turns private.
+  how.reopen = !is_private_ && ::faccessat(top_.get(), std::string(users_folder).c_str(), F_OK, 0) == 0;
   return append_record(top_, shown, how);
 }
 

@@ -293,6 +293,20 @@ def test_a_user_is_not_shown_the_true_energy_of_short_steps(boot, cleanup):
     assert sum(step["energy_j"] for step in shown["steps"]) == pytest.approx(shown["energy_j"], rel=0.02)
 
 
+def test_a_node_that_turns_private_later_hides_no_job_from_its_user(boot, cleanup):
+    """The first node that turns private closes the files of all."""
+    site = Site(boot(), cleanup)
+    site.run(1, facts={"uid": 1001})
+    wait_for(site.shared_records)
+    site.node.run("sh", "-c", f"mkdir -m 1733 {site.shared}/users; chmod 600 {site.shared}/*.jsonl")
+    site.run(2, facts={"uid": 1001})
+    wait_for(lambda: len(site.shared_records()) == 2)
+    site.daemon.stop()
+    site.node.configure(jobs={"shared_records": str(site.shared), "private": True})
+    site.start_daemon()
+    wait_for(lambda: len(read_records(site.node.path(site.shared / "users/1001"))) == 2)
+
+
 def test_with_private_jobs_a_user_sees_only_their_own(boot, cleanup):
     site = Site(boot(), cleanup)
     for job in (1, 2):
