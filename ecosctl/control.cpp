@@ -152,6 +152,9 @@ Result<int> limit(const Common& common, const OrderOptions& options) {
   const std::optional<Status>& status = delivery.status;
   std::optional<PowerLimitStatus> limit = status ? status->power_limit : std::nullopt;
   if (!status && order.limit_w) limit = {order, "command", "no_daemon", "not enforced until ecosd runs"};
+  // The daemon answers an order before its next sample.
+  if (limit && limit->state == "slack" && order.limit_w && status->power_w > order.limit_w)
+    limit->explanation = "in force; ecosctl limit tells in a moment whether caps can hold the node at it";
   if (common.json) {
     Json json = limit.value_or(PowerLimitStatus{.state = "none"});
     json.update({{"daemon", status.has_value()}, {"power_w", status ? status->power_w : std::nullopt}});

@@ -80,9 +80,10 @@ void print_uncores(const Survey& survey, const DaemonConfig& config) {
     return;
   }
   print_row("Uncore", fmt::format("intel_uncore_frequency; {} in the config", uncore_names.of(config.uncore)));
+  const bool may_be_capped = survey.daemon_runs && config.mode != Mode::observe && config.uncore;
   for (const UncoreUnit& unit : survey.uncores)
-    print_row("",
-              fmt::format("{}, CPUs {}: {} to {}", unit.name, unit.cpus.to_string(), show(unit.min), show(unit.max)));
+    print_row("", fmt::format("{}, CPUs {}: {} to {}{}", unit.name, unit.cpus.to_string(), show(unit.min),
+                              show(unit.max), may_be_capped ? " now, under any cap of ecosd's" : ""));
 }
 
 void print_text(const Survey& survey, const Assessment& assessment, const DaemonConfig& config) {
