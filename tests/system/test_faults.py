@@ -247,9 +247,11 @@ def test_counters_freeze_wrap_and_reset(either_node):
 
 
 def test_a_dead_stall_event_is_noticed(either_node):
+    """Where flops are counted, even work without stalls gets a trial in the end."""
     node = either_node
-    daemon = node.ecosd(events={"stalls": {"code": 0x55}}, interval="20ms")
+    daemon = node.ecosd(events={"stalls": {"code": 0x55}, "count_flops": False}, interval="20ms")
     wait_for(lambda: "stall_event_dead" in daemon.faults())
+    daemon.wait_ticks(80)
     assert node.writes() == 0
 
 
