@@ -125,7 +125,7 @@ class Mover {
 
   /// A job may exit on the signal, whether it has saved its state or not, and is requeued all the same.
   Result<> stop() const {
-    const Result<> saved = make_checkpoint(job_);
+    Result<> saved = make_checkpoint(job_);
     const slurm::JobDetails now = ECOS_TRY(slurm::show_job(source_, move_.job)).front();
     if (now.is_cancelled()) return fail("it has been cancelled meanwhile");
     if (!saved && now.is_running())

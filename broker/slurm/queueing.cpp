@@ -46,8 +46,16 @@ bool has_run(const JobState& job) {
 Result<std::int64_t> queue_job(const Shell& shell, const Queueing& job) {
   std::string dependency;
   for (const std::int64_t parent : job.parents) dependency += fmt::format(":{}", parent);
-  Words command{"bash",      "-c",       std::string(queue_script), "bash",
-                job.control, job.folder, job.script_path,           std::to_string(job.script.size())};
+  // With a socket for its input, bash would run the user's .bashrc.
+  Words command{"bash",
+                "--norc",
+                "-c",
+                std::string(queue_script),
+                "bash",
+                job.control,
+                job.folder,
+                job.script_path,
+                std::to_string(job.script.size())};
   for (const std::string& word : job.command) {
     command.push_back(word);
     if (word == "--parsable" && !dependency.empty())

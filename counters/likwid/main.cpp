@@ -1,8 +1,10 @@
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 
 #include "ecos/base/parse.hpp"
 #include "ecos/process/command.hpp"
@@ -18,10 +20,10 @@ Result<Event> parse_event(std::string_view text) {
   return Event{std::string(parts.size() > 1 ? parts[1] : ""), EventCode::from_selector(bits)};
 }
 
-bool send(Report report, std::span<Counts> counts) {
+bool send(int channel, Report report, std::span<Counts> counts) {
   std::array<iovec, 2> parts{{{&report, sizeof report}, {counts.data(), counts.size_bytes()}}};
   const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
-  return ::sendmsg(STDIN_FILENO, &message, MSG_NOSIGNAL) >= 0 && report.state == State::counting;
+  return ::sendmsg(channel, &message, MSG_NOSIGNAL) >= 0 && report.state == State::counting;
 }
 
 Result<int> serve(const Request& request) {
@@ -33,11 +35,15 @@ Result<int> serve(const Request& request) {
   // A terminal or systemd signals the whole group. This process ends when ecosd closes the socket, after cleaning up.
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
 
+  // LIKWID starts a bash, which takes a socket on its standard input for a remote login, and runs root's .bashrc.
+  const int channel = ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+  if (channel < 0 || std::freopen("/dev/null", "r", stdin) == nullptr) return fail("{}", errno_text());
+
   Session session(request);
   std::vector<Counts> counts(request.cpus.size());
   char prompt = 0;
-  bool counting = send(session.start(), {});
-  while (counting && ::read(STDIN_FILENO, &prompt, 1) == 1) counting = send(session.read(counts), counts);
+  bool counting = send(channel, session.start(), {});
+  while (counting && ::read(channel, &prompt, 1) == 1) counting = send(channel, session.read(counts), counts);
   session.release();
   // LIKWID's destructors would clear counters that now belong to someone else.
   ::_exit(0);

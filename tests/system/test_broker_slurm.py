@@ -107,7 +107,9 @@ while sleep 0.1; do :; done
     (cluster.work / "dos.sh").write_bytes(
         b"\xef\xbb\xbf#!/bin/sh\r\n#SBATCH\xc2\xa0-n2 -M alpha\r\necho $SLURM_NTASKS >dos\r\n"
     )
-    assert "as it is saved" in cluster.broker("submit", "dos.sh").stderr
+    (cluster.work / ".bashrc").write_text("export SLURM_CONF=/none\n")
+    as_from_cron = ["env", "-u", "SHLVL", f"HOME={cluster.work}", "ecos-broker"]
+    assert "as it is saved" in cluster.run(*as_from_cron, "submit", "dos.sh", "--db", "history.db").stderr
     cluster.broker("status", "dos.sh", "--wait")
     assert (cluster.work / "dos").read_text() == "2\n"
 

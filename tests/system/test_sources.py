@@ -169,6 +169,14 @@ def test_perf_steps_aside_for_a_users_likwid_and_recovers(boot):
     node.wait_for_limits(FLOOR)
 
 
+def test_likwid_runs_no_start_up_file_of_roots(boot, folder):
+    (folder / ".bashrc").write_text(f"touch {folder}/ran\n")
+    node = boot(workload="bandwidth")
+    node.configure()
+    daemon = Daemon(node, ["env", "-u", "SHLVL", f"HOME={folder}"]).ready()
+    assert daemon.status()["counters"] == "likwid" and not (folder / "ran").exists()
+
+
 def test_a_likwid_that_hangs_at_its_start_holds_nothing_up(boot, folder):
     for program in ["ecosd", "ecos-metrics"]:
         shutil.copy(BUILD / "bin" / program, folder)

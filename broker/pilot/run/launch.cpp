@@ -78,7 +78,7 @@ TaskLaunch prepare_launch(const TaskGraph& graph, const TaskStart& start, const 
   Words command;
   // Slurm's own limits count in minutes.
   if (job.limit) command = {"timeout", "--kill-after=10", fmt::format("{:.3f}", std::max(job.limit->count(), 0.001))};
-  if (!execution.script.empty()) command.insert(command.end(), {"bash", "-c", fill(execution.script)});
+  if (!execution.script.empty()) command.insert(command.end(), {"bash", "--norc", "-c", fill(execution.script)});
   for (const std::string& word : execution.command) command.push_back(fill(word));
   // timeout leads a process group, in which the task may have left something running.
   text += job.limit ? fmt::format(R"sh({} <&0 &

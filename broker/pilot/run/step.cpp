@@ -49,7 +49,7 @@ Result<PilotStep> PilotStep::start(const slurm::JobHandle& job, const TaskLaunch
   if (launch.ranks) ECOS_TRY(open_stream(launch.error, written));
   const Fd output = ECOS_TRY(open_stream(launch.ranks ? launch.output : "", written));
   Words command = slurm::step_command(job, launch.name, launch.shares, launch.ranks);
-  command.insert(command.end(), {"bash", "-c", step_script(launch)});
+  command.insert(command.end(), {"bash", "--norc", "-c", step_script(launch)});
   PilotStep step(ECOS_TRY(Child::start(command, {its_input.get(), output.get(), channel.writer.get()})));
   step.input_ = std::move(input);
   step.channel_ = std::move(channel.reader);
