@@ -152,7 +152,8 @@ Result<> Outbox::write_shared(const RecordPlaces& places) {
       ECOS_TRY(folder.append(content->shown, content->exact, how));
       const Result<> copied = folder.append_for_user(content->shown, how);
       const std::scoped_lock lock(mutex_);
-      user_trouble_ = copied ? "" : copied.error().message;
+      // A record of idle time has no user's copy, and so does not show that the trouble is over.
+      if (!places.is_private || !content->shown.idle()) user_trouble_ = copied ? "" : copied.error().message;
     }
     if (finish(for_shared_, &Entry::shared)) ::unlink(path_in(places.state_dir, entry->name).c_str());
   }

@@ -333,4 +333,6 @@ def test_with_private_jobs_a_user_sees_only_their_own(boot, cleanup):
     site.as_user(1001, "mkdir", "-m", "777", site.shared / "users/1003")
     site.run(7, cores="0", facts={"uid": 1003})
     wait_for(lambda: 7 in [each["job"] for each in site.shared_records()] and site.daemon.faults())
+    site.daemon.wait_ticks(20)
+    assert "private_records" in site.daemon.faults(), "also after the record of idle time that follows a job"
     assert list(site.node.path(site.shared / "users/1003").iterdir()) == []

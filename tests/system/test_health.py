@@ -26,7 +26,7 @@ def test_a_node(boot, folder):
     daemon = node.ecosd(jobs={"shared_records": str(folder / "blocked/records")})
     start_job(daemon, 7, "0")
     daemon.call("step_end", job=7, step=0)
-    wait_for(lambda: "waiting_records=1;" in probe()[1] and probe()[0] == 1)
+    wait_for(lambda: re.search("waiting_records=[1-9]", probe()[1]) and probe()[0] == 1)
     assert "cannot be shared" in probe()[1]
     (folder / "blocked").unlink()
     (folder / "blocked/records").mkdir(parents=True)
