@@ -11,10 +11,10 @@
 namespace ecos::spank {
 namespace {
 
-constexpr auto queue_fields =
-    std::to_array<std::string_view>({"JobID", "UserID", "Cluster", "Account", "Partition", "NumNodes", "NumCPUs",
-                                     "RestartCnt", "HetJobID", "ArrayJobID", "ArrayTaskID", "BatchFlag", "BatchHost",
-                                     "CoreSpec", "State", "StartTime", "EndTime", "TimeUsed", "Name"});
+constexpr auto queue_fields = std::to_array<std::string_view>(
+    {"JobID",    "UserID",     "Cluster",   "Account",    "Partition",   "NumNodes",  "tres-alloc",
+     "NumCPUs",  "RestartCnt", "HetJobID",  "ArrayJobID", "ArrayTaskID", "BatchFlag", "BatchHost",
+     "CoreSpec", "State",      "StartTime", "EndTime",    "TimeUsed",    "Name"});
 
 struct QueueRow {
   std::map<std::string_view, std::string> fields;
@@ -130,6 +130,15 @@ void read_times(const QueueRow& row, Allocation& allocation) {
   allocation.suspended = std::max(end - Seconds(*start) - parse_time_used(row.text("TimeUsed")), Seconds());
 }
 
+/// While a job completes, NumNodes counts only the nodes that are still at it.
+std::int64_t nodes_of(const QueueRow& row) {
+  const std::string allocated = row.text("tres-alloc");
+  for (const std::string_view each : split(allocated, ',')) {
+    if (each.starts_with("node=") && to_integer(each.substr(5))) return *to_integer(each.substr(5));
+  }
+  return row.number("NumNodes").value_or(0);
+}
+
 Result<JobFacts> read_facts(const QueueRow& row, std::vector<QueueRow> rows, SteadyTime deadline) {
   JobFacts facts{.job = row.number("JobID").value_or(0),
                  .restart = row.number("RestartCnt").value_or(0),
@@ -141,13 +150,13 @@ Result<JobFacts> read_facts(const QueueRow& row, std::vector<QueueRow> rows, Ste
                  .partition = row.text("Partition"),
                  .name = row.text("Name"),
                  .node = node_name(),
-                 .nodes = std::max<std::int64_t>(row.number("NumNodes").value_or(1), 1)};
+                 .nodes = std::max<std::int64_t>(nodes_of(row), 1)};
   facts.user = user_name(facts.uid);
   if (facts.array_task) facts.array_job = row.number("ArrayJobID");
   if (!facts.het_job) return facts;
   if (facts.het_job != facts.job) rows = ECOS_TRY(read_queue(*facts.het_job, deadline));
   for (const QueueRow& other : rows) {
-    if (other.number("JobID") != facts.job) facts.nodes += other.number("NumNodes").value_or(0);
+    if (other.number("JobID") != facts.job) facts.nodes += nodes_of(other);
   }
   return facts;
 }
@@ -169,7 +178,7 @@ Result<Allocation> ask_controller(std::int64_t job, Questions questions, bool en
   const auto ask_more = [&]() -> Result<> {
     if (questions.node || questions.cores || questions.gpus) allocation.node = ECOS_TRY(read_node(deadline));
     // The details cost the controller far more, so a job on whole nodes is spared them.
-    const auto nodes = row->number("NumNodes").value_or(0);
+    const std::int64_t nodes = nodes_of(*row);
     if (questions.cores && (allocation.whole_node || row->number("NumCPUs") == nodes * allocation.node->usable_cpus))
       allocation.cores = CpuSet();
     const bool gpus = questions.gpus && allocation.node->deals_out_gpus;

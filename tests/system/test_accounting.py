@@ -1,6 +1,8 @@
 """The books under a real Slurm. slow/test_newer_slurm.py runs these tests on a newer one too."""
 import json
+import os
 import re
+import signal
 
 import pytest
 from cluster import read_records
@@ -39,6 +41,18 @@ def test_a_node_without_a_step_gets_its_record(slurm, flags):
 
     part, _ = cluster.batch("true", "-N2", "-c2", "-Jpart\n     Nodes=n1 CPU_IDs=3 Mem=0 GRES=")
     assert second.record(part)["cpus"] == "0-1" and len(cluster.nodes[0].records()) == 2
+
+
+def test_the_last_node_to_end_knows_the_jobs_size(slurm):
+    """Slurm's count of a completing job's nodes falls as they finish. The second one's epilog waits for its daemon."""
+    cluster = slurm().start_daemons()
+    second = cluster.nodes[1]
+    os.kill(second.daemon.pid, signal.SIGSTOP)
+    job, _ = cluster.batch("true", "-N2", "-c2")
+    # nsenter has stopped itself along with its child, and passes this on.
+    os.kill(second.daemon.process.pid, signal.SIGCONT)
+    record = second.record(job)
+    assert (record["nodes"], record["cpus"]) == (2, "0-1")
 
 
 def test_a_late_first_step_counts_from_the_allocation(slurm):
