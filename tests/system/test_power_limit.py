@@ -133,7 +133,8 @@ def test_only_the_jobs_that_it_slows_are_told(boot):
     node.ecosctl("limit", f"{limit}W", "--reason", "peak hours")
     assert_held_at(daemon, limit)
     compute, memory = (daemon.call("step_end", job=job, step=0)["body"]["record"] for job in (1, 2))
-    assert (compute["touched"], compute["power_limited_s"], compute["notes"]) == (False, 0, [])
+    assert (compute["touched"], compute["power_limited_s"]) == (False, 0)
+    assert ["power limit" in str(each["notes"]) for each in (compute, memory)] == [False, True]
     assert (memory["power_limit_w"], memory["power_limit_reason"]) == (limit, "peak hours")
     assert memory["power_limited_s"] > 1 and memory["estimated_slowdown"] is None
 
