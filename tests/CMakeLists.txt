@@ -60,16 +60,20 @@ set_tests_properties(
 
 # Other tests would starve these tests' emulated nodes. Late counters make the daemon lift its caps, late meters spoil
 # a short run's probes, and slow registers widen the race with likwid-perfctr that docs/operators/hardware.md describes.
+# And a daemon steps aside for a likwid-perfctr in any test, since the nodes share their processes.
 set_tests_properties(
   budget.a_polling_imbalanced_job_saves_and_is_told_so
   budget.bench_compares_three_variants
   budget.the_default_policy_saves_within_its_budget
   consoles.alerts_a_survey_and_two_clusters
   daemon.the_reports_three_findings
+  emulated_node.likwid_perfctr_agrees_with_the_model
+  emulated_node.likwid_perfctr_counts_floating_point_work
   faults.a_users_likwid_perfctr_is_not_spoilt
   flops.a_users_own_flop_count_is_not_spoilt
   install.the_cluster_demo_runs_and_leaves_nothing
   install.the_installed_demo_needs_one_command_and_leaves_nothing
+  slurm.a_job_can_have_the_counters
   sources.perf_steps_aside_for_a_users_likwid_and_recovers
   uncore.bench_compares_and_sweeps_it
   uncore.compute_bound_work_saves_and_is_told_so
