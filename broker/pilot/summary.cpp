@@ -148,8 +148,9 @@ void print_pilot_summary(const Schedule& schedule, const PilotAccount& account, 
     fmt::print("{} of the tasks ended in an earlier run; --again runs them once more.\n", all.inherited);
   if (!account.given_back.empty()) fmt::print("Given back: {}.\n", printable(join(account.given_back, ", ")));
   if (!job.energy)
-    fmt::print("Energy: unknown; {}.\n",
-               account.why_no_energy.empty() ? "the nodes have no meter" : account.why_no_energy);
+    fmt::print("Energy: unknown; {}.\n", account.why_no_energy.empty()
+                                             ? "the job is too young to be shown it, or its nodes have no meter"
+                                             : account.why_no_energy);
   if (job.energy)
     fmt::print("Energy of job {} so far, idle cores included: {} ({}){}.\n", account.job.id, show(job.energy),
                job.describe_scope(),
