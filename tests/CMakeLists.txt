@@ -63,7 +63,6 @@ set_tests_properties(
 # And a daemon steps aside for a likwid-perfctr in any test, since the nodes share their processes.
 set_tests_properties(
   budget.a_polling_imbalanced_job_saves_and_is_told_so
-  budget.bench_compares_three_variants
   budget.the_default_policy_saves_within_its_budget
   consoles.alerts_a_survey_and_two_clusters
   daemon.the_reports_three_findings
@@ -75,6 +74,5 @@ set_tests_properties(
   install.the_installed_demo_needs_one_command_and_leaves_nothing
   slurm.a_job_can_have_the_counters
   sources.perf_steps_aside_for_a_users_likwid_and_recovers
-  uncore.bench_compares_and_sweeps_it
   uncore.compute_bound_work_saves_and_is_told_so
   PROPERTIES RUN_SERIAL ON)

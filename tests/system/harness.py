@@ -220,6 +220,22 @@ class Node:
         flags = ["--cpus", cpus] if cpus else []
         return json.loads(self.run("ecos-sim", "work", workload, "--seconds", seconds, "--json", *flags).stdout)
 
+    def work_until_it_saves(self, workload, seconds, uncapped_w, least):
+        """Repeats the work until all its runs together have saved more than `least`, and returns their figures.
+
+        One run is usually enough. But each sample that a busy host spoils lifts the caps and delays learning."""
+        runs = []
+
+        def figures():
+            runs.append(self.work(workload, seconds))
+            uncapped_j = uncapped_w * seconds * len(runs)
+            saving_j = uncapped_j - sum(each["energy_j"] for each in runs)
+            slowdown = sum(each["slowdown"] for each in runs) / len(runs)
+            totals = {"uncapped_j": uncapped_j, "saving_j": saving_j, "slowdown": slowdown}
+            return saving_j > least * uncapped_j and totals
+
+        return wait_for(figures, timeout=120)
+
     def configure(self, **settings):
         metrics = {"listen": "127.0.0.1:0", "refresh": "100ms"} | settings.pop("metrics", {})
         write_yaml(

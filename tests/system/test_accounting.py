@@ -8,7 +8,7 @@ import pytest
 from cluster import read_records
 from harness import NOBODY, wait_for
 from test_gpus import with_gpus
-from test_slurm import SHARED, STREAM, json_summary, until
+from test_slurm import SHARED, STREAM, json_summary, uncapped_stream_watts, until
 
 MAIN = "PartitionName=main Nodes=ALL Default=YES"
 
@@ -152,7 +152,9 @@ def test_a_summary_is_close_or_says_that_it_is_partial(slurm):
 
 
 def test_steps_have_their_own_figures(slurm):
-    cluster = slurm().start_daemons()
+    cluster = slurm()
+    uncapped_j = 2 * 3 * uncapped_stream_watts(cluster)
+    cluster.start_daemons()
     script = f"""
         srun {STREAM} 3 --json >first
         srun -N1 -n1 -c2 --exact ecos-sim work compute --cpus 0-1 --seconds 1 &
@@ -172,10 +174,11 @@ def test_steps_have_their_own_figures(slurm):
     true_energy = sum(map(float, re.findall(r'"energy_j": ([\d.]+)', (cluster.work / "first").read_text())))
     first = steps[f"{job}.0"]
     assert first["nodes"] == 2 and first["energy_j"] == pytest.approx(true_energy, rel=0.1)
-    assert first["estimated_saving_j"] > 0.1 * first["energy_j"] and 3 < first["elapsed_s"] < 4.5
+    assert first["estimated_saving_j"] == pytest.approx(uncapped_j - true_energy, abs=0.07 * uncapped_j)
+    assert 3 < first["elapsed_s"] < 4.5
     energy, saving = (sum(step[key] for step in steps.values()) for key in ["energy_j", "estimated_saving_j"])
     assert energy + row["outside_steps_j"] == pytest.approx(row["measured_kwh"] * 3.6e6)
-    assert saving == pytest.approx(row["estimated_saving_kwh"] * 3.6e6, rel=0.05)
+    assert saving == pytest.approx(row["estimated_saving_kwh"] * 3.6e6, abs=0.02 * uncapped_j)
     (alone,) = json.loads(report(f"{job}.0", "--json"))["rows"]
     assert (alone["job"], alone["measured_kwh"]) == (f"{job}.0", pytest.approx(first["energy_j"] / 3.6e6))
     assert re.search(rf"^{job}\.batch ", report(job), re.M)

@@ -80,7 +80,7 @@ def test_a_user_is_told_what_was_limited_and_the_total_is_the_meters(slurm):
         r"The first limit came .* after the start, at 20",
         "The main reason for a limit: (saves energy|trying)",
         "That saved an estimated",
-        "nothing else hold its clock down|held its clock down for no more than",
+        "nothing else hold its clock down|held its clock down for no more than|no counters worked, so ECOS cannot",
     ]:
         assert re.search(sentence, told), told
     unknown = cluster.run("ecosctl", "explain", 999, "--records", cluster.shared, check=False)

@@ -30,6 +30,11 @@ def until(name):
     return f"until [ -e {name} ]; do sleep 0.02; done"
 
 
+def uncapped_stream_watts(cluster):
+    """Of one node, before its daemon starts."""
+    return cluster.nodes[0].work("bandwidth", 0.2)["energy_j"] / 0.2
+
+
 def test_the_plugin_exports_only_spanks_symbols():
     names = run("nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "lib/spank_ecos.so").stdout.split()
     assert {"plugin_name", "plugin_type", "plugin_version", "slurm_spank_init"} <= set(names)
@@ -37,7 +42,9 @@ def test_the_plugin_exports_only_spanks_symbols():
 
 
 def test_srun_sbatch_and_salloc_give_one_summary(slurm):
-    cluster = slurm(plugin=SHARED).start_daemons()
+    cluster = slurm(plugin=SHARED)
+    uncapped_j = 2 * 3 * uncapped_stream_watts(cluster)
+    cluster.start_daemons()
     options = ["-N2", "--exclusive", "--ecos", "--ecos-max-slowdown=5%"]
     result = cluster.run("srun", *options, "--ecos-report=json", *STREAM.split(), 3, "--json")
     assert "ecos" not in result.stdout
@@ -45,7 +52,8 @@ def test_srun_sbatch_and_salloc_give_one_summary(slurm):
     true_energy = sum(map(float, re.findall(r'"energy_j": ([\d.]+)', result.stdout)))
     assert summary["nodes_covered"] == 2 and summary["scope"] == "package+dram" and not summary["apportioned"]
     assert summary["energy_j"] == pytest.approx(true_energy, rel=0.1)
-    assert summary["capped_share"] > 0.5 and summary["estimated_saving"] > 0.1 and summary["estimated_slowdown"] < 0.05
+    assert summary["capped_share"] > summary["estimated_saving"] > 0 and summary["estimated_slowdown"] < 0.05
+    assert summary["estimated_saving"] == pytest.approx(1 - true_energy / uncapped_j, abs=0.07)
     assert summary["energy_j"] == pytest.approx(sum(node.record(1)["energy_j"] for node in cluster.nodes))
 
     script = f"#SBATCH -N2 --exclusive\n#SBATCH --ecos=monitor --ecos-tag=lbm\nsrun true\nsrun {STREAM} 0.5\n"
