@@ -154,7 +154,22 @@ class SeriesReader {
         name_, row.line, quote(fits ? text : join(row.cells, std::string(1, table_.separator))));
   }
 
+  /// A stray quote makes one cell of all the lines up to the next quote.
+  Result<> refuse_swallowed_rows(const CsvRow& row) const {
+    for (const std::string& text : row.cells) {
+      const auto lines = split(text, '\n');
+      for (std::size_t i = 1; i < lines.size(); ++i) {
+        const CsvRow inner{row.line + i, csv_cells(lines[i], table_.separator)};
+        if (inner.cells.size() > values_ && start_of(inner))
+          return bad_input("{}:{}: a quote in this row takes in the rows below; close it or remove it", name_,
+                           row.line);
+      }
+    }
+    return {};
+  }
+
   Result<> add(const CsvRow& row) {
+    ECOS_TRY(refuse_swallowed_rows(row));
     const WrittenDate start = ECOS_TRY(start_of(row));
     SeriesRow entry{row.line, ECOS_TRY(value_of(row))};
     const std::string_view times = cell(row, starts_);

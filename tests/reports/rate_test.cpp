@@ -45,6 +45,14 @@ TEST(Rate, AMarkForThousandsIsNotTakenForADecimalOne) {
     EXPECT_THAT(error_of(parse_rate_file(text, "f", {}, RateKind::price, {})), testing::HasSubstr("for thousands"));
 }
 
+TEST(Rate, AStrayQuoteHidesNoRow) {
+  const std::string top = "time,EUR/kWh,note\n2019-01-10 10:00,1,\"peak\n";
+  const std::string stray = top + "2019-01-10 11:00,3,\n2019-01-10 12:00,3,peak\"\n";
+  EXPECT_THAT(error_of(parse_rate_file(stray, "f", {}, RateKind::price, {})), testing::HasSubstr("f:2: a quote"));
+  const std::string two_lines = top + "hour, as usual\"\n2019-01-10 11:00,3,\n";
+  EXPECT_EQ(mean(series(two_lines), "2019-01-10 10:00", "2019-01-10 12:00"), std::pair(2.0, 1.0));
+}
+
 TEST(Rate, EuropeanPricesFollowTheChangesOfTheClock) {
   const Rate rate = series(R"csv("MTU (CET/CEST)","Day-ahead Price [EUR/MWh]","Currency","BZN|XX"
 "31.03.2024 01:00 - 31.03.2024 02:00","1000","EUR"
