@@ -45,7 +45,9 @@ def test_from_benchmarks_to_measured_energy(slurm, folder, cleanup):
     def broker(*words, **options):
         return run("ecos-broker", *words, "--db", home / "history.db", cwd=home, **options)
 
-    plan = ["plan", "stream.sh", "--sites", "sites.yaml", "--iterations", 3, "--margin", "0s"]
+    # A second node must gain more than a busy host can delay a job's start.
+    lengths = ["--benchmark-iterations", 6, "--iterations", 3]
+    plan = ["plan", "stream.sh", "--sites", "sites.yaml", *lengths, "--margin", "0s"]
     assert "near/main: no measurements of job" in broker(*plan, check=False).stderr
     broker(*plan, "--benchmark", "--wait")
     plans = json.loads(broker(*plan, "--benchmark", "--json", "--xml", "plans.xml").stdout)["tasks"][0]["plans"]

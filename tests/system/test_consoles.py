@@ -87,7 +87,9 @@ def test_alerts_a_survey_and_two_clusters(boot, folder, cleanup):
     # A page keeps to the first cluster that it sees.
     wait_for(lambda: monitor.number("count(cluster:ecos_package_dram_watts:sum)") == 2)
     browser.open(monitor, "cluster", range="5m")
-    assert float(browser.wait_for_text("survey", r"(?<![\d.])([1-9][\d.]*)% of package")[1]) < 60
+    # A new estimate also counts for the time before the first scrape, so the share may begin too high.
+    share = r"(?<![\d.])([1-9][\d.]*)% of package"
+    wait_for(lambda: float(browser.wait_for_text("survey", share)[1]) < 60, timeout=120)
     assert browser.text("name") == "a" and "1 of 1 node" in browser.text("power")
 
     node.fault("counters freeze")

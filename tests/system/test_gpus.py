@@ -28,7 +28,7 @@ def card_energy(node):
     return [card["energy_j"] for card in node.truth()["gpus"]]
 
 
-def work(node, gpus, seconds=1.5):
+def work(node, gpus, seconds=3):
     node.run("ecos-sim", "work", "compute", "--cpus", 0, "--gpus", gpus, "--seconds", seconds)
 
 
